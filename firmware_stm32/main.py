@@ -1,0 +1,3 @@
+from mien_firmware.loop import run
+
+run()

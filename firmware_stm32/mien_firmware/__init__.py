@@ -1,0 +1,1 @@
+"""The MicroPython firmware. The host runs this same code as its virtual board."""
