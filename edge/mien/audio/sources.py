@@ -1,0 +1,100 @@
+"""Live sources of sound. Each is a generator that waits for its next block, about 20 ms of it."""
+
+import os
+import select
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.audio import FRAME_S, FRAME_SAMPLES, RATE_HZ
+from mien.audio.resample import Resampler
+from mien.clock import Clock
+from mien.errors import MienError
+
+_DRY_S = 0.06  # a pipe that is this late has run dry
+_READ_AHEAD_S = 1.0
+_CREEP_S = 0.3
+
+
+class Block(NamedTuple):
+    samples: np.ndarray  # mono, 16 kHz
+    ended_s: float  # on the monotonic clock: when the end of the block was captured
+
+
+Source = Generator[Block, None, None]
+
+
+def frames_of(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Cut blocks into frames of 20 ms. The last is filled up with silence."""
+    left = np.zeros(0, np.float32)
+    for block in blocks:
+        joined = np.concatenate((left, block))
+        whole = len(joined) - len(joined) % FRAME_SAMPLES
+        yield from joined[:whole].reshape(-1, FRAME_SAMPLES)
+        left = joined[whole:]
+    if len(left):
+        yield np.pad(left, (0, FRAME_SAMPLES - len(left)))
+
+
+def scheduled(blocks: Iterable[np.ndarray], clock: Clock, start_s: Callable[[], float]) -> Source:
+    """Give each frame when it has ended, for a recording that began at `start_s()`. Late frames come together."""
+    due: list[np.ndarray] = []
+    ended_s = 0.0
+    for count, frame in enumerate(frames_of(blocks), 1):
+        due.append(frame)
+        ended_s = start_s() + count * FRAME_S
+        wait_s = ended_s - clock.now_s()
+        if wait_s > -FRAME_S:
+            clock.sleep(max(wait_s, 0))
+            yield Block(np.concatenate(due), ended_s)
+            due.clear()
+    if due:
+        yield Block(np.concatenate(due), ended_s)
+
+
+def paced(blocks: Iterable[np.ndarray], clock: Clock) -> Source:
+    """Give a recording as a microphone would, starting now."""
+    start_s = clock.now_s()
+    yield from scheduled(blocks, clock, lambda: start_s)
+
+
+def silence(clock: Clock) -> Source:
+    return paced(repeat(np.zeros(FRAME_SAMPLES, np.float32)), clock)
+
+
+def piped(descriptor: int, rate_hz: int, clock: Clock) -> Source:
+    """Give 16-bit little-endian mono PCM in real time, however it arrives. While the pipe is dry, give silence."""
+    resampler = Resampler(rate_hz)
+    samples, odd_byte = np.zeros(0, np.float32), b""
+    ended = dry = heard = False
+    due_s = clock.now_s()
+    while not ended or len(samples):
+        # A live writer's clock may run fast. Creep up on a small backlog; a large one is a recording.
+        due_s += FRAME_S * (0.995 if FRAME_SAMPLES <= len(samples) < _CREEP_S * RATE_HZ else 1)
+        while not ended and len(samples) < _READ_AHEAD_S * RATE_HZ:
+            patience_s = 0 if len(samples) >= FRAME_SAMPLES else due_s + _DRY_S * (not dry) - clock.now_s()
+            if not select.select([descriptor], [], [], max(patience_s, 0))[0]:
+                break
+            data = os.read(descriptor, 2 * rate_hz // 10)
+            if not heard and data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3")):
+                raise MienError("standard input holds a sound file, not raw PCM; give the file's name to --input")
+            ended, heard = not data, heard or bool(data)
+            if len(samples) < FRAME_SAMPLES:
+                due_s = max(due_s, clock.now_s())
+            data = odd_byte + data
+            odd_byte = data[len(data) & ~1 :]
+            pcm = np.frombuffer(data, "<i2", len(data) // 2)
+            samples = np.concatenate((samples, resampler.step(pcm / np.float32(32768))))
+        if not heard and ended:
+            raise MienError("standard input is empty")
+        dry = len(samples) < FRAME_SAMPLES
+        if dry:
+            due_s = max(due_s, clock.now_s())
+        clock.sleep(max(due_s - clock.now_s(), 0))
+        # After a stall, what is overdue goes at once.
+        count = 1 + min(int((clock.now_s() - due_s) / FRAME_S), max(len(samples) // FRAME_SAMPLES - 1, 0))
+        due_s += (count - 1) * FRAME_S
+        block, samples = np.split(samples, [count * FRAME_SAMPLES])
+        yield Block(np.pad(block, (0, FRAME_SAMPLES - len(block))) if dry else block, due_s)

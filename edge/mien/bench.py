@@ -1,0 +1,103 @@
+"""What this device achieves: latency on audio paced in real time, CPU for each stage, and memory."""
+
+import platform
+import resource
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+from typing import Any
+
+import numpy as np
+
+from mien import demo
+from mien.audio import FRAME_HZ, RATE_HZ
+from mien.audio.file import AudioFile
+from mien.audio.sources import frames_of, paced
+from mien.clock import SimulatedClock
+from mien.face.model import Model
+from mien.link.link import Link
+from mien.link.virtual import VirtualBoard
+from mien.loop import Loop, Report
+from mien.pipeline import Pipeline
+
+NOT_SEEN = "the sound card's own buffer, up to 20 ms until the next PWM period, and the servo's travel"
+_CPU_FRAMES = 3000
+
+
+def latency_figures(reports: Sequence[Report]) -> dict[str, float]:
+    p50, p99, most = 1000 * np.percentile([report.latency_s for report in reports], (50, 99, 100))
+    return {"latency_p50_ms": p50, "latency_p99_ms": p99, "latency_max_ms": most}
+
+
+def _speech(n_frames: int) -> Iterator[np.ndarray]:
+    return islice(cycle(frames_of(AudioFile(demo.CLIP).blocks())), n_frames)
+
+
+def _back_to_back(like: Pipeline, watch: Callable[[Loop], None] = lambda loop: None) -> float:
+    """Return the CPU milliseconds of a frame, from samples to the virtual board's answer, with no waiting."""
+    clock = SimulatedClock()
+    pipeline = Pipeline(like.rig, Model(like.animator.model.path, live=True))
+    blocks = list(_speech(_CPU_FRAMES))
+    with Loop(pipeline, Link(VirtualBoard(clock), like.rig, clock)) as loop:
+        watch(loop)
+        start_s = time.process_time()
+        n_frames = sum(1 for _ in loop.follow(paced(blocks, clock)))
+        return 1000 * (time.process_time() - start_s) / n_frames
+
+
+def _stage_costs(like: Pipeline) -> dict[str, float]:
+    """Time each stage inside the running pipeline. This is a run of its own, since the timers cost a little."""
+    spent_s: dict[str, float] = defaultdict(float)
+
+    def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start_s = time.perf_counter()
+            result = function(*arguments)
+            spent_s[name] += time.perf_counter() - start_s
+            return result
+
+        return call
+
+    def watch(loop: Loop) -> None:
+        pipeline, animator = loop.pipeline, loop.pipeline.animator
+        for name, stage, method in (
+            ("features", animator.features, "step"),
+            ("model", animator.model, "step"),
+            ("mood", animator.mood, "step"),
+            ("life", animator.life, "step"),
+            ("rig", pipeline.mapping, "pulses_us"),
+            ("rig", pipeline.limiter, "step"),
+            ("link_and_virtual_board", loop.link, "send"),
+        ):
+            setattr(stage, method, timed(name, getattr(stage, method)))
+
+    _back_to_back(like, watch)
+    return {name: 1000 * seconds / _CPU_FRAMES for name, seconds in spent_s.items()}
+
+
+def measure(loop: Loop, seconds: float) -> dict[str, Any]:
+    """Run `loop`, which must not be awake yet, on the demo's speech."""
+    n_frames = round(seconds * FRAME_HZ)
+    with loop:
+        start_s = time.process_time()
+        reports = list(loop.follow(paced(_speech(n_frames), loop.link.clock)))
+        paced_ms = 1000 * (time.process_time() - start_s) / n_frames
+    rss_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if platform.system() == "Darwin" else 1024) / 1e6
+    animator = loop.pipeline.animator
+    figures = {
+        **latency_figures(reports),
+        "frames_dropped": max(n_frames + 1 - len(reports), 0),
+        "lookahead_ms": 1000 * animator.lookahead_samples / RATE_HZ,
+        "frame_cpu_ms": _back_to_back(loop.pipeline),
+        "paced_frame_cpu_ms": paced_ms,
+        "rss_mb": rss_mb,
+        "model_mb": animator.model.path.stat().st_size / 1e6,
+    }
+    return {
+        **{name: round(value, 3) for name, value in figures.items()},
+        "stage_cpu_ms": {name: round(value, 4) for name, value in _stage_costs(loop.pipeline).items()},
+        "board": loop.link.port.name,
+        "machine": f"{platform.machine()}, Python {platform.python_version()}",
+        "not_included": NOT_SEEN,
+    }

@@ -1,0 +1,41 @@
+"""Reading the TOML files that users write."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from mien.errors import MienError
+
+MAX_BYTES = 256 * 1024
+
+
+class Table(BaseModel):
+    """A table of settings. A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+TableT = TypeVar("TableT", bound=Table)
+
+
+def read_toml(path: Path, kind: type[TableT]) -> TableT:
+    """Return the file's settings, or raise one line that says where it is wrong."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise MienError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB")
+        return kind.model_validate(tomlkit.parse(path.read_text(encoding="utf-8-sig")).unwrap())
+    except OSError as error:
+        raise MienError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise MienError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except TOMLKitError as error:
+        raise MienError(f"{path}: not valid TOML: {error}") from error
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        place = ".".join(map(str, first["loc"]))
+        raise MienError(": ".join(filter(None, (str(path), place, cause)))) from error

@@ -1,0 +1,110 @@
+"""One process owns the port and the sound devices. Others reach its `Robot` through a private socket."""
+
+import fcntl
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Client, Connection, Listener
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from mien.errors import MienError
+from mien.settings import Settings, home
+
+if TYPE_CHECKING:
+    from mien.robot import Robot
+
+
+def _folder() -> Path:
+    """Calls on the socket are pickles, so its folder must be this user's alone."""
+    folder = home() / "run"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_uid != os.getuid() or folder.stat().st_mode & 0o077:
+        raise MienError(f"{folder}: must belong to you, and be closed to others (chmod 700)")
+    return folder
+
+
+@contextmanager
+def claim() -> Iterator[None]:
+    """Be this robot's one daemon. The lock goes with the process, however that ends."""
+    with (_folder() / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise MienError("mien is already running; for a second head, set MIEN_HOME to another folder") from None
+        yield
+
+
+def _answer(robot: "Robot", connection: Connection) -> None:
+    with connection, suppress(EOFError, OSError):
+        while True:
+            name, arguments, options = connection.recv()
+            try:
+                connection.send((getattr(robot, name)(*arguments, **options), None))
+            except Exception as error:
+                connection.send((None, error))
+
+
+@contextmanager
+def serving(robot: "Robot") -> Iterator[None]:
+    """Let other processes call `robot`. Hold `claim()` first."""
+    path = _folder() / "socket"
+    path.unlink(missing_ok=True)
+
+    def accept(listener: Listener) -> None:
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=_answer, args=(robot, listener.accept()), daemon=True).start()
+
+    with Listener(str(path), backlog=16) as listener:
+        threading.Thread(target=accept, args=(listener,), daemon=True).start()
+        yield
+
+
+class Remote:
+    """Has the methods of the daemon's `Robot`. Each thread gets a connection of its own, since calls may block."""
+
+    def __init__(self) -> None:
+        self._local = threading.local()
+
+    def _call(self, name: str, *arguments: object, **options: object) -> Any:
+        try:
+            if not hasattr(self._local, "connection"):
+                self._local.connection = Client(str(_folder() / "socket"))
+            self._local.connection.send((name, arguments, options))
+            result, error = self._local.connection.recv()
+        except BaseException as fault:
+            vars(self._local).clear()  # an answer may still be on its way
+            if isinstance(fault, EOFError | OSError):
+                raise MienError("mien is not running") from None
+            raise
+        if error:
+            raise error
+        return result
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._call, name)
+
+
+def running() -> "Robot | None":
+    """Return the daemon's robot, if there is a daemon. Give it absolute paths: it has another working folder."""
+    robot = cast("Robot", Remote())
+    try:
+        robot.state()
+    except MienError:
+        return None
+    return robot
+
+
+@contextmanager
+def reach(settings: Settings) -> Iterator["Robot"]:
+    """Yield the daemon's robot or, with no daemon, one of our own that is parked afterwards."""
+    if robot := running():
+        yield robot
+    else:
+        from mien.robot import Robot
+
+        with Robot.from_settings(settings) as robot:
+            yield robot

@@ -1,0 +1,1 @@
+"""From audio to a pose: speech2head, expressions and idle life."""

@@ -1,0 +1,45 @@
+"""Audio to finished poses: speech motion, the mood's expression and idle life."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mien.audio import FRAME_SAMPLES
+from mien.face.channels import HEARD, INDEX, N_BLENDSHAPES, N_POSE, SPEECH
+from mien.face.expressions import express
+from mien.face.features import Features
+from mien.face.life import Life
+from mien.face.model import Model
+from mien.mood.stage import Mood
+
+_LOWEST = np.where(np.arange(N_POSE) < N_BLENDSHAPES, 0.0, -1.0)
+_BLINK, _WIDE = (slice(INDEX[stem + "Left"], INDEX[stem + "Right"] + 1) for stem in ("eyeBlink", "eyeWide"))
+_LOUDEST = 4.0  # float files may pass full scale a little; far past it is damage
+
+
+class Animator:
+    """Samples at 16 kHz -> rows of `TRACK`. Row `k` of the stream depicts sample `320 k`."""
+
+    def __init__(self, model: Model, seed: int = 0) -> None:
+        model.reset()
+        self.model, self.mood = model, Mood()
+        self.features, self.life = Features(), Life(seed)
+        self.lookahead_samples = model.lookahead_frames * FRAME_SAMPLES
+        self._early = max(model.lookahead_frames - 1, 0)  # the first rows depict the time before the stream
+
+    def step(self, samples: np.ndarray) -> np.ndarray:
+        if not np.abs(samples).max(initial=0) <= _LOUDEST:  # one NaN would stay in the model's state for ever
+            samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(-_LOUDEST, _LOUDEST)
+        track = self.model.step(self.features.step(samples))
+        if self._early:
+            track, self._early = track[self._early :], max(self._early - len(track), 0)
+        pose, speech = track[:, :N_POSE], track[:, SPEECH, None]
+        pose += express(self.mood.step(track[:, HEARD] * speech), pose) + self.life.step(speech)
+        np.minimum(np.maximum(pose, _LOWEST, out=pose), 1, out=pose)
+        pose[:, _WIDE] *= 1 - pose[:, _BLINK]  # wide eyes still blink shut
+        return track
+
+    def animate(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Yield the track of a whole recording, to its last frame."""
+        yield from map(self.step, blocks)
+        yield self.step(np.zeros(self.lookahead_samples, np.float32))

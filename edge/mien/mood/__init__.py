@@ -1,0 +1,1 @@
+"""The mood: emotions stimulate it, and left alone it drifts home."""

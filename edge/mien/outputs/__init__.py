@@ -1,0 +1,1 @@
+"""Where poses and pulses go besides the board: CSV files, pictures and video."""

@@ -1,0 +1,1 @@
+"""From a pose to servo pulses: the rig file, the mapping and the limits."""
