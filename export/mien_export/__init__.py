@@ -1,0 +1,1 @@
+"""From a training checkpoint to the streaming ONNX file that the robot runs."""

@@ -1,0 +1,1 @@
+"""Workstation tools: the teacher, speech2head and its training."""
