@@ -1,0 +1,38 @@
+"""The microphone and the speaker, through real PortAudio on a virtual sound card."""
+
+import subprocess
+import sys
+
+import numpy as np
+import soundfile
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mien.face.animator import Animator
+from mien.face.channels import INDEX
+from mien.face.model import Model
+from support import MIEN, read_table
+
+
+def test_what_the_robot_says_a_microphone_hears_and_a_jaw_follows(sound_card, speech, tmp_path):
+    clip, log = tmp_path / "clip.wav", tmp_path / "log.csv"
+    soundfile.write(clip, speech[:64_000], 16_000)
+    with subprocess.Popen([*MIEN, "run", "--log", log], env=sound_card, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            assert any(line.startswith("Live") for line in run.stderr)
+            script = f"import mien, time\nwith mien.Robot() as robot: robot.say({str(clip)!r})"
+            said = subprocess.run(
+                [sys.executable, "-c", script], env=sound_card, capture_output=True, text=True, timeout=60
+            )
+        finally:
+            run.terminate()
+    assert (said.returncode, run.returncode) == (0, 0), said.stderr
+    assert "without sound" not in said.stderr
+
+    _, rows = read_table(log)
+    jaw_us = np.interp(np.arange(0, rows[-1, 0], 0.02), rows[:, 0], rows[:, 1])
+    wanted = Animator(Model()).step(speech[:64_000])[:, INDEX["jawOpen"]]
+    # A second at a time, since a busy machine makes gaps in the sound.
+    seconds = np.array([second for second in sliding_window_view(jaw_us, 50) if second.std()])
+    matches = [np.corrcoef(wanted[k : k + 50], seconds)[0, 1:].max() for k in range(0, 150, 25)]
+    assert np.median(matches) > 0.93
+    assert jaw_us[:20].max() < 1510, "the mouth must stay shut in silence"
