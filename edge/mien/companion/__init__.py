@@ -1,0 +1,1 @@
+"""The companion: conversation, people, taste and games."""
