@@ -70,3 +70,10 @@ def test_a_flat_voice_leaves_a_feeling_alone():
 def test_a_wrong_feeling_is_refused(emotion, strength):
     with pytest.raises(MienError):
         Mood().feel(emotion, strength)
+
+
+def test_it_tells_what_shows_now():
+    mood = Mood()
+    mood.feel("sad", 1)
+    last = mood.step(np.zeros((12, 8)))[-1]
+    assert mood.shown() == pytest.approx(dict(zip(EMOTIONS, last, strict=True)))

@@ -9,6 +9,9 @@ class MovingAverage:
     def __init__(self, n_frames: int, start: np.ndarray) -> None:
         self._past = np.tile(start, (n_frames, 1))
 
+    def mean(self) -> np.ndarray:
+        return self._past.mean(axis=0)
+
     def step(self, rows: np.ndarray) -> np.ndarray:
         n_frames = len(self._past)
         joined = np.concatenate((self._past, rows))

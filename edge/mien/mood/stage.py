@@ -38,6 +38,10 @@ class Mood:
             raise MienError(f"the strength of an emotion runs from 0 to 1, not {strength}")
         self.model.stimulate(EMOTIONS.index(emotion), round(strength * _FULL_STRENGTH_STEPS))
 
+    def shown(self) -> dict[str, float]:
+        """Return how much each of the eight emotions shows now, from 0 to 1."""
+        return dict(zip(EMOTIONS, self._ease.mean().tolist(), strict=True))
+
     def step(self, stimuli: np.ndarray) -> np.ndarray:
         """Return how much each emotion shows, from 0 to 1, for each row of how surely it is heard."""
         shown = np.empty(stimuli.shape)
