@@ -6,10 +6,12 @@ import numpy as np
 
 from mien.audio import FRAME_SAMPLES
 from mien.face.channels import HEARD, INDEX, N_BLENDSHAPES, N_POSE, SPEECH
-from mien.face.expressions import express
+from mien.face.expressions import Expression
 from mien.face.features import Features
 from mien.face.life import Life
 from mien.face.model import Model
+from mien.face.style import PLAIN, Style
+from mien.mood.personality import Personality
 from mien.mood.stage import Mood
 
 _LOWEST = np.where(np.arange(N_POSE) < N_BLENDSHAPES, 0.0, -1.0)
@@ -20,12 +22,19 @@ _LOUDEST = 4.0  # float files may pass full scale a little; far past it is damag
 class Animator:
     """Samples at 16 kHz -> rows of `TRACK`. Row `k` of the stream depicts sample `320 k`."""
 
-    def __init__(self, model: Model, seed: int = 0) -> None:
+    def __init__(
+        self, model: Model, seed: int = 0, personality: Personality | None = None, style: Style = PLAIN
+    ) -> None:
         model.reset()
-        self.model, self.mood = model, Mood()
-        self.features, self.life = Features(), Life(seed)
+        self.model, self.seed = model, seed
+        self.features, self.mood = Features(), Mood(personality, seed)
+        self.wear(style)
         self.lookahead_samples = model.lookahead_frames * FRAME_SAMPLES
         self._early = max(model.lookahead_frames - 1, 0)  # the first rows depict the time before the stream
+
+    def wear(self, style: Style) -> None:
+        self.style, self._expression, self.life = style, Expression(style), Life(self.seed, style)
+        self.mood.wear(style)
 
     def step(self, samples: np.ndarray) -> np.ndarray:
         if not np.abs(samples).max(initial=0) <= _LOUDEST:  # one NaN would stay in the model's state for ever
@@ -34,7 +43,7 @@ class Animator:
         if self._early:
             track, self._early = track[self._early :], max(self._early - len(track), 0)
         pose, speech = track[:, :N_POSE], track[:, SPEECH, None]
-        pose += express(self.mood.step(track[:, HEARD] * speech), pose) + self.life.step(speech)
+        pose += self._expression.step(self.mood.step(track[:, HEARD] * speech), pose) + self.life.step(speech)
         np.minimum(np.maximum(pose, _LOWEST, out=pose), 1, out=pose)
         pose[:, _WIDE] *= 1 - pose[:, _BLINK]  # wide eyes still blink shut
         return track

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from mien.face.channels import EMOTIONS, PARTING, opening, pose_of
+from mien.face.channels import PARTING, opening, pose_of
+from mien.face.style import Style
+from mien.mood.emotions import SHOWN
 
 _FACES: dict[str, dict[str, float]] = {
     "neutral": {},
@@ -53,14 +55,34 @@ _FACES: dict[str, dict[str, float]] = {
         "jawOpen": 0.15,
         "headPitch": -0.08,
     },
+    # AU 1 + 2 + 5, lightly, with the head on one side
+    "interest": {"browInnerUp": 0.25, "browOuterUp": 0.65, "eyeWide": 0.55, "mouthSmile": 0.15, "headRoll": 0.14},
 }
-FACES = np.array([pose_of(_FACES[name]) for name in EMOTIONS])
+FACES = np.array([pose_of(_FACES[name]) for name in SHOWN])
 _PARTS_LIPS = PARTING != 0
 _WIDE = 0.3
+_SPEECH_CHANNELS = {
+    "speech_jaw": ("jawOpen", "mouthClose"),
+    "speech_lower_lip": ("mouthLowerDown",),
+    "speech_upper_lip": ("mouthUpperUp",),
+    "speech_rounding": ("mouthPucker", "mouthFunnel"),
+    "speech_stretch": ("mouthStretch",),
+    "speech_lip_roll": ("mouthRollLower", "mouthRollUpper"),
+    "speech_corners": ("mouthSmile", "mouthFrown", "mouthDimple"),
+    "speech_upper_face": ("browDown", "browInnerUp", "browOuterUp", "eyeSquint", "eyeWide", "cheekSquint", "noseSneer"),
+}
 
 
-def express(shown: np.ndarray, speech_poses: np.ndarray) -> np.ndarray:
-    """Return what these emotions add to the poses. They widen an open mouth, and never part closed lips."""
-    faces = shown @ FACES
-    parted = np.minimum(opening(speech_poses) / _WIDE, 1)
-    return np.where(_PARTS_LIPS, faces * parted[:, None], faces)
+class Expression:
+    def __init__(self, style: Style) -> None:
+        self._faces = FACES * np.array([[getattr(style, f"show_{name}", 1)] for name in SHOWN])
+        excess = pose_of({name: getattr(style, key) - 1 for key, names in _SPEECH_CHANNELS.items() for name in names})
+        self._excess = excess if excess.any() else None
+
+    def step(self, shown: np.ndarray, speech_poses: np.ndarray) -> np.ndarray:
+        """Return what emotions and style add to the poses. They widen an open mouth, and never part closed lips."""
+        faces = shown.dot(self._faces)
+        if self._excess is not None:
+            faces += speech_poses * self._excess
+        parted = np.minimum(opening(speech_poses) / _WIDE, 1)
+        return np.where(_PARTS_LIPS, faces * parted[:, None], faces)

@@ -7,16 +7,20 @@ from numpy.random import Generator
 
 from mien.audio import FRAME_HZ
 from mien.face.channels import N_BLENDSHAPES, N_POSE, pose_of
+from mien.face.style import PLAIN, Style
 from mien.smoothing import MovingAverage
 
 _BLOCK_FRAMES = 250  # made ahead of time, so that a frame costs only a slice
 _BLINK = np.array([0.35, 0.8, 1, 1, 0.85, 0.6, 0.35, 0.18, 0.07])  # shuts fast, opens slowly
 _BREATH_S = 4.2
-_SWAY_RAD = np.array([0.034, 0.05, 0.026])
-_SWAY_S = (0.3, 0.9)
+_BEAT_S = 0.5
+# The plain style's sway while talking: the spread of yaw, pitch and roll, and the range of one movement's length.
+SWAY_RAD = np.array([0.034, 0.05, 0.026])
+SWAY_S = (0.3, 0.9)
 
 _BLINKING = pose_of({"eyeBlink": 1})
 _BREATHING = pose_of({"headPitch": -0.008, "noseSneer": 0.02})
+_TURNING = np.array([pose_of({"headYaw": 1}), pose_of({"headPitch": -0.5})])
 # Rows: to the head's left, up, to its right, down.
 _LOOKING = np.array(
     [
@@ -36,42 +40,87 @@ def _eased(start: np.ndarray, end: np.ndarray, n_frames: int) -> np.ndarray:
     return start + np.outer(0.5 - 0.5 * np.cos(np.pi * np.arange(1, n_frames + 1) / n_frames), end - start)
 
 
-def _blinks(rng: Generator) -> Iterator[np.ndarray]:
+def _swell(n_frames: int) -> np.ndarray:
+    return np.sin(np.pi * np.arange(n_frames) / n_frames) ** 2
+
+
+def _blinks(rng: Generator, style: Style) -> Iterator[np.ndarray]:
+    moments = np.linspace(0, len(_BLINK) - 1, round(len(_BLINK) * style.blink_slowness))
+    blink = np.interp(moments, np.arange(len(_BLINK)), _BLINK)
     while True:
-        yield np.outer(np.r_[np.zeros(_frames(0.4 + rng.gamma(2, 1.5))), _BLINK], _BLINKING)
+        wait_s = (0.4 + rng.gamma(2, 1.5)) * style.blink_interval
+        twice = style.blink_double_share > 0 and rng.random() < style.blink_double_share
+        yield np.outer(np.r_[np.zeros(_frames(wait_s)), np.tile(blink, 1 + twice)], _BLINKING)
 
 
-def _glances(rng: Generator) -> Iterator[np.ndarray]:
-    """Small jumps about the listener's face, and now and then a look away."""
-    gaze = np.zeros(2)
+def _glances(rng: Generator, style: Style) -> Iterator[np.ndarray]:
+    """Small jumps about the listener's face, and now and then a look away. The head may follow, more slowly."""
+    gaze = before = np.zeros(2)
+    small, large = np.multiply((0.06, 0.04), style.glance_size), np.multiply((0.3, 0.15), style.look_away_size)
     while True:
-        away = rng.random() < 0.2
-        target = (rng.normal(0, (0.3, 0.15) if away else (0.06, 0.04))).clip(-0.6, 0.6)
-        path = np.r_[np.tile(gaze, (_frames(rng.uniform(0.5, 2.2)), 1)), _eased(gaze, target, 3)]
-        gaze = target
-        yield np.maximum(np.c_[path, -path], 0) @ _LOOKING
+        target = rng.normal(0, large if rng.random() < style.look_away_share else small).clip(-0.6, 0.6)
+        n_frames = _frames(rng.uniform(0.5, 2.2) * style.glance_interval)
+        path = np.r_[np.tile(gaze, (n_frames, 1)), _eased(gaze, target, 3)]
+        poses = np.maximum(np.c_[path, -path], 0) @ _LOOKING
+        if style.head_follows_gaze_rad:
+            poses += _eased(before, gaze, len(path)) @ _TURNING * style.head_follows_gaze_rad
+        before, gaze = gaze, target
+        yield poses
 
 
-def _breaths(rng: Generator) -> Iterator[np.ndarray]:
+def _either(amount: float, above_zero: str, below_zero: str) -> np.ndarray:
+    return pose_of({above_zero if amount > 0 else below_zero: abs(amount)})
+
+
+def _resting_face(style: Style) -> np.ndarray:
+    return (
+        pose_of({"browOuterUp": style.rest_outer_brows, "eyeSquint": style.rest_squint})
+        + pose_of(
+            {"cheekSquint": style.rest_cheeks, "headPitch": style.rest_pitch_rad, "headRoll": style.rest_roll_rad}
+        )
+        + _either(style.rest_smile, "mouthSmile", "mouthFrown")
+        + _either(style.rest_smirk, "mouthSmileLeft", "mouthSmileRight")
+        + _either(style.rest_inner_brows, "browInnerUp", "browDown")
+        + _either(style.rest_cocked_brow, "browOuterUpLeft", "browOuterUpRight")
+        + _either(style.rest_eyes_wide, "eyeWide", "eyeBlink")
+        + _either(style.rest_gaze_up, "eyeLookUp", "eyeLookDown")
+    )
+
+
+def _breaths(rng: Generator, style: Style) -> Iterator[np.ndarray]:
+    """They ride on the resting face, which so costs a frame nothing."""
+    resting = _resting_face(style)
     while True:
-        n_frames = _frames(_BREATH_S * rng.uniform(0.85, 1.15))
-        yield np.outer(np.sin(np.pi * np.arange(n_frames) / n_frames) ** 2, _BREATHING)
+        n_frames = _frames(_BREATH_S * style.breath_slowness * rng.uniform(0.85, 1.15))
+        yield resting + np.outer(_swell(n_frames), _BREATHING * style.breath_depth)
 
 
-def _sways(rng: Generator) -> Iterator[np.ndarray]:
-    angles = np.zeros(3)
+def _sways(rng: Generator, style: Style) -> Iterator[np.ndarray]:
+    angles, sizes_rad = np.zeros(3), SWAY_RAD * (style.sway_yaw, style.sway_pitch, style.sway_roll)
+    smile = pose_of({"mouthSmile": style.talking_smile})
     while True:
-        target = 0.5 * angles + 0.87 * _SWAY_RAD * rng.normal(size=3).clip(-2, 2)
-        yield np.pad(_eased(angles, target, _frames(rng.uniform(*_SWAY_S))), ((0, 0), (N_BLENDSHAPES, 0)))
+        target = 0.5 * angles + 0.87 * sizes_rad * rng.normal(size=3).clip(-2, 2)
+        poses = np.tile(smile, (_frames(rng.uniform(*SWAY_S) * style.sway_slowness), 1))
+        poses[:, N_BLENDSHAPES:] = _eased(angles, target, len(poses))
         angles = target
+        yield poses
+
+
+def _beats(rng: Generator, style: Style) -> Iterator[np.ndarray]:
+    """A nod and a lift of the brows, as on a stressed word."""
+    brows = style.beat_brows
+    beat = pose_of({"headPitch": style.beat_nod_rad, "browInnerUp": 0.6 * brows, "browOuterUp": brows})
+    while True:
+        wait = np.zeros(_frames(style.beat_interval_s * rng.uniform(0.5, 1.5)))
+        yield np.outer(np.r_[wait, _swell(_frames(_BEAT_S))], beat)
 
 
 class _Tape:
     """Reads any number of frames from the sum of some endless movements."""
 
-    def __init__(self, seed: int, *movements: Callable[[Generator], Iterator[np.ndarray]]) -> None:
+    def __init__(self, seed: int, style: Style, *movements: Callable[[Generator, Style], Iterator[np.ndarray]]) -> None:
         rngs = np.random.default_rng(seed).spawn(len(movements))
-        self._movements = [movement(rng) for movement, rng in zip(movements, rngs, strict=True)]
+        self._movements = [movement(rng, style) for movement, rng in zip(movements, rngs, strict=True)]
         self._unread = [np.zeros((0, N_POSE)) for _ in movements]
         self._ready = np.zeros((0, N_POSE))
 
@@ -92,10 +141,11 @@ class _Tape:
 
 
 class Life:
-    def __init__(self, seed: int) -> None:
-        self._idle = _Tape(2 * seed, _blinks, _glances, _breaths)
+    def __init__(self, seed: int, style: Style = PLAIN) -> None:
+        self._idle = _Tape(2 * seed, style, _blinks, _glances, _breaths)
         # Sound tells when a head moves but hardly which way, so the way is drawn by chance.
-        self._talking = _Tape(2 * seed + 1, _sways)
+        beats = [_beats] if style.beat_nod_rad or style.beat_brows else []
+        self._talking = _Tape(2 * seed + 1, style, _sways, *beats)
         self._talkativeness = MovingAverage(30, np.zeros(1))
 
     def step(self, speech: np.ndarray) -> np.ndarray:
