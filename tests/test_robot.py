@@ -42,7 +42,7 @@ def test_a_new_source_takes_the_place_of_the_old(speech):
     with Robot() as robot:
         endless = threading.Thread(target=robot.follow, args=[silence(Clock())])
         endless.start()
-        wait_until(lambda: robot.follow(paced([speech[:3200]], Clock())) or not endless.is_alive())
+        wait_until(lambda: robot.follow(paced([speech[:3200]], Clock())) and not endless.is_alive())
 
 
 def test_a_board_that_dies_is_an_error_in_the_caller(board):

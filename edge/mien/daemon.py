@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from enum import Enum
 from functools import partial
 from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from mien.robot import Robot
 
 
-def _folder() -> Path:
+def private_folder() -> Path:
     """Calls on the socket are pickles, so its folder must be this user's alone."""
     folder = home() / "run"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -29,7 +30,7 @@ def _folder() -> Path:
 @contextmanager
 def claim() -> Iterator[None]:
     """Be this robot's one daemon. The lock goes with the process, however that ends."""
-    with (_folder() / "lock").open("w") as lock:
+    with (private_folder() / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -37,10 +38,25 @@ def claim() -> Iterator[None]:
         yield
 
 
+class _Signal(Enum):
+    """An iterator cannot be pickled, so it stays with the caller, who is asked for one item at a time."""
+
+    ITERATOR, NEXT, END = range(3)
+
+
+def _callers_items(connection: Connection) -> Iterator[object]:
+    while True:
+        connection.send((_Signal.NEXT, None))
+        if (item := connection.recv()) is _Signal.END:
+            return
+        yield item
+
+
 def _answer(robot: "Robot", connection: Connection) -> None:
     with connection, suppress(EOFError, OSError):
         while True:
             name, arguments, options = connection.recv()
+            arguments = [_callers_items(connection) if given is _Signal.ITERATOR else given for given in arguments]
             try:
                 connection.send((getattr(robot, name)(*arguments, **options), None))
             except Exception as error:
@@ -50,7 +66,7 @@ def _answer(robot: "Robot", connection: Connection) -> None:
 @contextmanager
 def serving(robot: "Robot") -> Iterator[None]:
     """Let other processes call `robot`. Hold `claim()` first."""
-    path = _folder() / "socket"
+    path = private_folder() / "socket"
     path.unlink(missing_ok=True)
 
     def accept(listener: Listener) -> None:
@@ -70,13 +86,19 @@ class Remote:
         self._local = threading.local()
 
     def _call(self, name: str, *arguments: object, **options: object) -> Any:
+        items = next((given for given in arguments if isinstance(given, Iterator)), iter(()))
         try:
             if not hasattr(self._local, "connection"):
-                self._local.connection = Client(str(_folder() / "socket"))
-            self._local.connection.send((name, arguments, options))
-            result, error = self._local.connection.recv()
+                self._local.connection = Client(str(private_folder() / "socket"))
+            connection = self._local.connection
+            connection.send((name, [_Signal.ITERATOR if given is items else given for given in arguments], options))
+            result, error = connection.recv()
+            while result is _Signal.NEXT:
+                connection.send(next(items, _Signal.END))
+                result, error = connection.recv()
         except BaseException as fault:
-            vars(self._local).clear()  # an answer may still be on its way
+            if broken := vars(self._local).pop("connection", None):
+                broken.close()  # an answer may still be on its way
             if isinstance(fault, EOFError | OSError):
                 raise MienError("mien is not running") from None
             raise

@@ -1,27 +1,43 @@
 """The library's front door."""
 
 import logging
+import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import chain, takewhile
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
 
 from mien.audio import FRAME_HZ, RATE_HZ
-from mien.audio.devices import find_device, played
+from mien.audio.devices import find_device, played, relayed
 from mien.audio.file import AudioFile
-from mien.audio.sources import Source, paced, silence
+from mien.audio.resample import check_rate
+from mien.audio.sources import Pipe, Source, paced, piped, quiet, silence
 from mien.errors import MienError
 from mien.loop import Loop, Report
+from mien.overlays import Hold, Playback
 from mien.rig.schema import DEFAULT_RIG, Rig
 from mien.settings import Settings
+from mien.tracks import read_track
 
 T = TypeVar("T")
 P = ParamSpec("P")
 _KEPT_REPORTS = 10 * FRAME_HZ
+Overlays = Mapping[str, Callable[[np.ndarray], None]]
+
+
+class _Turn(NamedTuple):
+    """A source that is waiting to be followed."""
+
+    source: Source | None
+    label: str
+    done: Future[bool]
 
 
 class Robot:
@@ -29,7 +45,8 @@ class Robot:
 
     With no `port` it is the virtual board. `speaker` is a sound device's number or part of its name; with none, it
     is the default device, or silence on a machine that has no speaker. `idle` makes the source that the head follows
-    whenever it has nothing to say; when that source ends, the robot parks.
+    whenever it has nothing to say; when that source ends, the robot parks. `overlays` go into
+    `Pipeline.overlays` before the first frame.
     """
 
     def __init__(
@@ -40,20 +57,33 @@ class Robot:
         speaker: str | None = None,
         seed: int = 0,
         idle: Callable[[], Source] | None = None,
+        overlays: Overlays | None = None,
     ) -> None:
         self._speaker = speaker
         self._reports: deque[Report] = deque(maxlen=_KEPT_REPORTS)
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._next: tuple[Source | None, Future[None]] | None = None
+        self._next: _Turn | None = None
+        self._saying: dict[str, Any] | None = None
+        self._reported = threading.Condition()
+        self._holds = {"look": Hold(), "pose": Hold()}
         self._closing = False
         self._ended: Future[None] = Future()
         self._loop = Loop.open(port, rig, model, seed).__enter__()
+        self._loop.pipeline.overlays.update(overlays or {})
+        self._rig_name = str(Path(rig).resolve() if Path(rig).is_file() else rig)
+        self._rig_seen = 0, self.rig()
         self._idle = idle or (lambda: silence(self._loop.link.clock))
         threading.Thread(target=self._move, name="mien", daemon=True).start()
 
     @classmethod
-    def from_settings(cls, settings: Settings, seed: int = 0, idle: Callable[[], Source] | None = None) -> "Robot":
-        return cls(settings.port, settings.rig, settings.model, settings.speaker, seed, idle)
+    def from_settings(
+        cls,
+        settings: Settings,
+        seed: int = 0,
+        idle: Callable[[], Source] | None = None,
+        overlays: Overlays | None = None,
+    ) -> "Robot":
+        return cls(settings.port, settings.rig, settings.model, settings.speaker, seed, idle, overlays)
 
     def __enter__(self) -> "Robot":
         return self
@@ -65,30 +95,67 @@ class Robot:
         """Stimulate the mood with one of the eight emotions, at a strength from 0 to 1. It fades by itself."""
         self.call(lambda loop: loop.pipeline.animator.mood.feel(emotion, strength))
 
-    def say(self, path: str | Path) -> None:
-        """Play a sound file with the mouth in step, and return when it has ended."""
+    def look(self, yaw_rad: float, pitch_rad: float, seconds: float | None = None) -> None:
+        """Turn the neck and eyes to the head's left and down, for `seconds` or until `release`."""
+        self._hold("look", lambda hold: hold.look(yaw_rad, pitch_rad, seconds))
+
+    def pose(self, weights: Mapping[str, float], seconds: float | None = None) -> None:
+        """Hold these channels, and no others, for `seconds` or until `release`. A name without its side means both."""
+        self._hold("pose", lambda hold: hold.pose(weights, seconds))
+
+    def release(self) -> None:
+        """Let go of `look` and `pose`."""
+        for hold in self._holds.values():
+            self.call(lambda _, hold: hold.release(), hold)
+
+    def say(self, path: str | Path, aloud: bool = True, label: str = "", delay_s: float = 0) -> bool:
+        """Play a sound file with the mouth in step. Return when it is over: True, or False if it was interrupted.
+
+        A caller that plays the sound itself finds its `label` in `state()`, `delay_s` before the mouth starts.
+        """
         sound, clock = AudioFile(path), self._loop.link.clock
-        try:
-            device = find_device(self._speaker, "output")
-        except MienError as error:
-            if self._speaker is not None:
-                raise
-            logging.getLogger("mien").warning("Speaking without sound: %s", error)
-            return self.follow(paced(sound.blocks(), clock))
-        lead_s = self._loop.pipeline.animator.lookahead_samples / RATE_HZ + self.rig().servo_delay_ms / 1000
-        return self.follow(played(sound, device, lead_s, clock))
+        if aloud and (device := self._find_speaker()):
+            return self.follow(played(sound, device, self._lead_s(), clock), label)
+        return self.follow(paced(chain(quiet(round(delay_s * FRAME_HZ)), sound.blocks()), clock), label)
 
-    def follow(self, source: Source | None) -> None:
-        """Move to a source of sound, and return when it has ended or another has taken its place."""
-        done: Future[None] = Future()
+    def stream(self, chunks: Iterable[bytes], rate_hz: int = RATE_HZ, live: bool = False, label: str = "") -> bool:
+        """As `say`, for 16-bit little-endian mono PCM in chunks of any size, which may come faster than real time.
 
-        def start(_: Loop) -> None:
-            if self._next:
-                self._next[1].set_result(None)
-            self._next = source, done
+        `live` sound is a microphone's: it is not played, and the mouth skips what comes late.
+        """
+        check_rate(rate_hz)
+        device, clock = None if live else self._find_speaker(), self._loop.link.clock
+        reader, writer = os.pipe()
+        source = piped(reader, rate_hz, clock, live)
+        if device:
+            source = relayed(Pipe(reader, rate_hz), device, self._lead_s(), clock)
+        done: Future[bool] = Future()
+        done.add_done_callback(lambda _: os.close(reader))  # which also frees a writer that is waiting
+        with suppress(BrokenPipeError), open(writer, "wb") as pipe:
+            self._begin(_Turn(source, label, done))
+            for chunk in chunks:
+                pipe.write(chunk)
+                pipe.flush()
+        return self._wait(done)
 
-        self.call(start)
-        self._wait(done)
+    def play(self, path: str | Path, label: str = "") -> bool:
+        """As `say`, for a track CSV or a Live Link Face take. It has no sound."""
+        playback, pipeline = Playback(read_track(path)), self._loop.pipeline
+
+        def source() -> Source:
+            pipeline.overlays["play"] = playback
+            try:
+                yield from paced(quiet(playback.n_frames), self._loop.link.clock)
+            finally:
+                del pipeline.overlays["play"]
+
+        return self.follow(source(), label)
+
+    def follow(self, source: Source | None, label: str = "") -> bool:
+        """Move to a source of sound. Return True when it has ended, or False when another has taken its place."""
+        turn = _Turn(source, label, Future())
+        self._begin(turn)
+        return self._wait(turn.done)
 
     def interrupt(self) -> None:
         """Stop speaking."""
@@ -105,12 +172,27 @@ class Robot:
     def rig(self) -> Rig:
         return self._loop.pipeline.rig
 
-    def state(self) -> dict[str, Any]:
-        return {"board": self._loop.link.port.name, "awake": self._loop.is_awake}
+    def rig_name(self) -> str:
+        """Return the file that the rig was read from, or a shipped rig's name."""
+        return self._rig_name
 
-    def reports(self, after_s: float = -1e-9) -> list[Report]:
-        """Return those frames of the last ten seconds whose `time_s` is after `after_s`."""
-        return [report for report in self._reports.copy() if report.time_s > after_s]
+    def state(self) -> dict[str, Any]:
+        """Return what docs/api.md lists. It answers at once, even while the head is parking."""
+        if self.rig() is not self._rig_seen[1]:
+            self._rig_seen = self._rig_seen[0] + 1, self.rig()
+        return {
+            "board": self._loop.link.port.name,
+            "awake": self._loop.is_awake,
+            "saying": self._saying,
+            "mood": self._loop.pipeline.animator.mood.shown(),
+            "rig_revision": self._rig_seen[0],
+        }
+
+    def reports(self, after_s: float = -1e-9, wait_s: float = 0) -> list[Report]:
+        """Return the frames of the last ten seconds whose `time_s` is after `after_s`. Wait up to `wait_s` for one."""
+        with self._reported:
+            self._reported.wait_for(lambda: self._reports and self._reports[-1].time_s > after_s, wait_s)
+            return list(takewhile(lambda report: report.time_s > after_s, reversed(self._reports)))[::-1]
 
     def call(self, function: Callable[Concatenate[Loop, P], T], *arguments: P.args, **options: P.kwargs) -> T:
         """Run `function(loop, …)` on the moving thread, between two frames. It must be quick."""
@@ -134,6 +216,34 @@ class Robot:
         self._closing = True
         self._ended.result()
 
+    def _find_speaker(self) -> dict[str, Any] | None:
+        try:
+            return find_device(self._speaker, "output")
+        except MienError as error:
+            if self._speaker is not None:
+                raise
+            logging.getLogger("mien").warning("Speaking without sound: %s", error)
+            return None
+
+    def _lead_s(self) -> float:
+        """Return how long the sound must be held back for the servos to meet it."""
+        return self._loop.pipeline.animator.lookahead_samples / RATE_HZ + self.rig().servo_delay_ms / 1000
+
+    def _hold(self, name: str, change: Callable[[Hold], None]) -> None:
+        def hold(loop: Loop) -> None:
+            change(self._holds[name])
+            loop.pipeline.overlays.update(self._holds)
+
+        self.call(hold)
+
+    def _begin(self, turn: _Turn) -> None:
+        def begin(_: Loop) -> None:
+            if self._next:
+                self._next.done.set_result(False)
+            self._next = turn
+
+        self.call(begin)
+
     def _wait(self, done: Future[T]) -> T:
         either: list[Future[Any]] = [done, self._ended]
         wait(either, return_when=FIRST_COMPLETED)
@@ -147,29 +257,39 @@ class Robot:
             with closing(self._loop.link):
                 while not self._closing:
                     if self._next:
-                        self._follow_next(*self._next)
+                        self._follow_next(self._next)
                     elif self._follow(self._idle()):
                         break
             self._ended.set_result(None)
         except Exception as error:
             self._ended.set_exception(error)
+        finally:
+            if self._next:
+                self._next.done.set_result(False)
 
-    def _follow_next(self, source: Source | None, done: Future[None]) -> None:
+    def _follow_next(self, turn: _Turn) -> None:
         self._next = None
         try:
-            if source:
-                self._follow(source)
-            done.set_result(None)
-        except MienError as error:  # a bad file or speaker is the caller's trouble, and no reason to end
-            done.set_exception(error)
+            turn.done.set_result(turn.source is None or self._follow(turn.source, turn.label))
+        except Exception as error:
+            turn.done.set_exception(error)
+            if not isinstance(error, MienError):  # a bad file or speaker is the caller's trouble, and no reason to end
+                raise
 
-    def _follow(self, source: Source) -> bool:
+    def _follow(self, source: Source, label: str | None = None) -> bool:
         """Return whether the source came to its own end."""
-        with closing(self._loop.follow(source)) as reports:
-            for report in reports:
-                self._reports.append(report)
-                while not self._calls.empty():
-                    self._calls.get()()
-                if self._closing or self._next:
-                    return False
-        return True
+        try:
+            with closing(self._loop.follow(source)) as reports:
+                for report in reports:
+                    if label is not None and not self._saying:
+                        self._saying = {"label": label, "started_s": report.time_s - report.source_s}
+                    with self._reported:
+                        self._reports.append(report)
+                        self._reported.notify_all()
+                    while not self._calls.empty():
+                        self._calls.get()()
+                    if self._closing or self._next:
+                        return False
+            return True
+        finally:
+            self._saying = None

@@ -1,10 +1,10 @@
 """The microphone and the speaker, through PortAudio."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from queue import Empty, Full, Queue
+from queue import Empty, Full, Queue, SimpleQueue
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from mien.audio import FRAME_HZ, RATE_HZ
 from mien.audio.file import AudioFile
 from mien.audio.resample import Resampler
-from mien.audio.sources import Block, Source, scheduled
+from mien.audio.sources import Block, Pipe, Source, scheduled
 from mien.clock import Clock
 from mien.errors import MienError
 
@@ -74,23 +74,27 @@ def microphone(device: dict[str, Any]) -> Source:
             yield Block(samples, blocks[-1].ended_s - resampler.delay_samples / RATE_HZ)
 
 
-def played(sound: AudioFile, device: dict[str, Any], lead_s: float, clock: Clock) -> Source:
-    """Play a file, and give each of its frames `lead_s` before the speaker does."""
+def _playing(
+    native: Iterator[np.ndarray],
+    native_hz: int,
+    blocks: Iterable[np.ndarray],
+    device: dict[str, Any],
+    lead_s: float,
+    clock: Clock,
+) -> Source:
+    """Play `native`, and give the same sound, `blocks`, `lead_s` before the speaker does."""
     rate_hz = round(device["default_samplerate"])
-    resampler = Resampler(sound.rate_hz, rate_hz)
-    blocks = map(resampler.step, sound.native_blocks())
+    unplayed = map(Resampler(native_hz, rate_hz).step, native)
     wait_s = lead_s + 0.05
-    waiting = np.concatenate((np.zeros(round(wait_s * rate_hz), np.float32), next(blocks)))
-    sent = 0
-    heard_s: float | None = None  # when the file's first sample is, or was, at the speaker
+    waiting = np.zeros(round(wait_s * rate_hz), np.float32)
+    ahead_samples, sent = len(waiting), 0
+    heard_s: float | None = None  # when the first sample is, or was, at the speaker
 
     def feed(out: np.ndarray, count: int, times: Any, _status: Any) -> None:
         nonlocal waiting, sent, heard_s
-        if len(waiting) < count:
-            waiting = np.concatenate((waiting, next(blocks, np.zeros(count, np.float32))))
-        out[:] = 0
-        out[: len(waiting)] = waiting[:count, None]
-        waiting = waiting[count:]
+        while len(waiting) < count + ahead_samples:
+            waiting = np.concatenate((waiting, next(unplayed, np.zeros(count, np.float32))))
+        out[:, 0], waiting = waiting[:count], waiting[count:]
         ahead_s = min(max(times.outputBufferDacTime - times.currentTime, 0), 1)
         heard_s = time.monotonic() + ahead_s - sent / rate_hz + wait_s
         sent += count
@@ -102,4 +106,39 @@ def played(sound: AudioFile, device: dict[str, Any], lead_s: float, clock: Clock
                 raise MienError(f"{device['name']}: the speaker takes no sound")
             clock.sleep(0.002)
         tail = np.zeros(round(lead_s * RATE_HZ), np.float32)  # keeps the stream open until the end has been heard
-        yield from scheduled(chain(sound.blocks(), [tail]), clock, lambda: (heard_s or 0) - lead_s)
+        yield from scheduled(chain(blocks, [tail]), clock, lambda: (heard_s or 0) - lead_s)
+
+
+def played(sound: AudioFile, device: dict[str, Any], lead_s: float, clock: Clock) -> Source:
+    """Play a file, and give each of its frames `lead_s` before the speaker does."""
+    native = sound.native_blocks()
+    yield from _playing(chain([next(native)], native), sound.rate_hz, sound.blocks(), device, lead_s, clock)
+
+
+def relayed(pipe: Pipe, device: dict[str, Any], lead_s: float, clock: Clock) -> Source:
+    """Play what arrives on a pipe, as `played` does a file. Where it runs dry, sound and mouth both pause."""
+    taken: SimpleQueue[np.ndarray | MienError | None] = SimpleQueue()
+    frame_samples = pipe.rate_hz // FRAME_HZ
+
+    def take() -> Iterator[np.ndarray]:
+        """Runs in the speaker's callback, so it neither waits nor raises."""
+        try:
+            while not pipe.ended:
+                samples = pipe.read(frame_samples)
+                samples = np.zeros(frame_samples, np.float32) if samples is None else samples
+                taken.put(samples)
+                yield samples
+            taken.put(None)
+        except MienError as error:
+            taken.put(error)
+
+    def heard() -> Iterator[np.ndarray]:
+        try:
+            while isinstance(samples := taken.get(timeout=_SILENT_S), np.ndarray):
+                yield samples
+        except Empty:
+            raise MienError(f"{device['name']}: the speaker has stopped; was it unplugged?") from None
+        if samples:
+            raise samples
+
+    return _playing(take(), pipe.rate_hz, map(Resampler(pipe.rate_hz).step, heard()), device, lead_s, clock)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.audio import FRAME_S, FRAME_SAMPLES, RATE_HZ
-from mien.audio.resample import Resampler
+from mien.audio.resample import Resampler, check_rate
 from mien.clock import Clock
 from mien.errors import MienError
 
 _DRY_S = 0.06  # a pipe that is this late has run dry
 _READ_AHEAD_S = 1.0
 _CREEP_S = 0.3
+_LIVE_BACKLOG_S = 0.1
 
 
 class Block(NamedTuple):
@@ -64,31 +65,52 @@ def silence(clock: Clock) -> Source:
     return paced(repeat(np.zeros(FRAME_SAMPLES, np.float32)), clock)
 
 
-def piped(descriptor: int, rate_hz: int, clock: Clock) -> Source:
-    """Give 16-bit little-endian mono PCM in real time, however it arrives. While the pipe is dry, give silence."""
-    resampler = Resampler(rate_hz)
-    samples, odd_byte = np.zeros(0, np.float32), b""
-    ended = dry = heard = False
+def quiet(n_frames: int) -> Iterator[np.ndarray]:
+    return repeat(np.zeros(FRAME_SAMPLES, np.float32), n_frames)
+
+
+class Pipe:
+    """16-bit little-endian mono PCM that arrives on a file descriptor."""
+
+    def __init__(self, descriptor: int, rate_hz: int) -> None:
+        self._descriptor, self.rate_hz = descriptor, check_rate(rate_hz)
+        self.ended = self._heard = False
+        self._odd_byte = b""
+
+    def read(self, most_samples: int, patience_s: float = 0) -> np.ndarray | None:
+        """Return the samples that are waiting, or None if the pipe stays dry."""
+        if not select.select([self._descriptor], [], [], max(patience_s, 0))[0]:
+            return None
+        data = os.read(self._descriptor, 2 * most_samples - len(self._odd_byte))
+        if not self._heard and data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3")):
+            raise MienError("the input is a sound file, not raw PCM; give it as a file")
+        if not self._heard and not data:
+            raise MienError("the input is empty")
+        self.ended, self._heard = not data, True
+        data = self._odd_byte + data
+        self._odd_byte = data[len(data) & ~1 :]
+        return np.frombuffer(data, "<i2", len(data) // 2) / np.float32(32768)
+
+
+def piped(descriptor: int, rate_hz: int, clock: Clock, live: bool = False) -> Source:
+    """Give a pipe's sound in real time, however it arrives. While the pipe is dry, give silence.
+
+    A `live` writer is a microphone: a backlog from it is late sound, and goes at once.
+    """
+    pipe, resampler = Pipe(descriptor, rate_hz), Resampler(rate_hz)
+    samples = np.zeros(0, np.float32)
+    dry = False
     due_s = clock.now_s()
-    while not ended or len(samples):
+    while not pipe.ended or len(samples):
         # A live writer's clock may run fast. Creep up on a small backlog; a large one is a recording.
         due_s += FRAME_S * (0.995 if FRAME_SAMPLES <= len(samples) < _CREEP_S * RATE_HZ else 1)
-        while not ended and len(samples) < _READ_AHEAD_S * RATE_HZ:
+        while not pipe.ended and len(samples) < _READ_AHEAD_S * RATE_HZ:
             patience_s = 0 if len(samples) >= FRAME_SAMPLES else due_s + _DRY_S * (not dry) - clock.now_s()
-            if not select.select([descriptor], [], [], max(patience_s, 0))[0]:
+            if (arrived := pipe.read(rate_hz // 10, patience_s)) is None:
                 break
-            data = os.read(descriptor, 2 * rate_hz // 10)
-            if not heard and data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3")):
-                raise MienError("standard input holds a sound file, not raw PCM; give the file's name to --input")
-            ended, heard = not data, heard or bool(data)
             if len(samples) < FRAME_SAMPLES:
                 due_s = max(due_s, clock.now_s())
-            data = odd_byte + data
-            odd_byte = data[len(data) & ~1 :]
-            pcm = np.frombuffer(data, "<i2", len(data) // 2)
-            samples = np.concatenate((samples, resampler.step(pcm / np.float32(32768))))
-        if not heard and ended:
-            raise MienError("standard input is empty")
+            samples = np.concatenate((samples, resampler.step(arrived)))
         dry = len(samples) < FRAME_SAMPLES
         if dry:
             due_s = max(due_s, clock.now_s())
@@ -96,5 +118,7 @@ def piped(descriptor: int, rate_hz: int, clock: Clock) -> Source:
         # After a stall, what is overdue goes at once.
         count = 1 + min(int((clock.now_s() - due_s) / FRAME_S), max(len(samples) // FRAME_SAMPLES - 1, 0))
         due_s += (count - 1) * FRAME_S
+        if live and len(samples) > _LIVE_BACKLOG_S * RATE_HZ:
+            count = max(count, len(samples) // FRAME_SAMPLES - 1)
         block, samples = np.split(samples, [count * FRAME_SAMPLES])
         yield Block(np.pad(block, (0, FRAME_SAMPLES - len(block))) if dry else block, due_s)
