@@ -2,41 +2,59 @@
 
 import math
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mien.cli.options import ModelFile, Port, RigName, Seed, tell
+from mien.cli.studio import LISTEN_HELP, LOOPBACK
 from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.audio.sources import Source
+    from mien.robot import Overlays
 
 _LOG_EVERY_S = 0.2
 
 
-def _input(heard: str, microphone: str | None, rate_hz: int) -> Callable[[], "Source"]:
+def _input(heard: str, microphone: str | None, rate_hz: int) -> tuple[Callable[[], "Source"], "Overlays"]:
     """Check the input now, and return what opens it, at the start and again after the robot has spoken."""
     from mien.audio import devices, sources
     from mien.audio.file import AudioFile
     from mien.audio.resample import check_rate
     from mien.clock import Clock
+    from mien.overlays import Playback
+    from mien.tracks import read_track
 
     if heard == "mic":
         device = devices.find_device(microphone, "input")
-        return lambda: devices.microphone(device)
+        return lambda: devices.microphone(device), {}
     if heard == "-":
         check_rate(rate_hz)
-        return lambda: sources.piped(sys.stdin.fileno(), rate_hz, Clock())
-    frames = sources.frames_of(AudioFile(heard).blocks())
-    return lambda: sources.paced(frames, Clock())
+        return lambda: sources.piped(sys.stdin.fileno(), rate_hz, Clock()), {}
+    overlays = {"track": Playback(read_track(heard))} if Path(heard).suffix.lower() == ".csv" else {}
+    frames = sources.quiet(overlays["track"].n_frames) if overlays else sources.frames_of(AudioFile(heard).blocks())
+    return lambda: sources.paced(frames, Clock()), overlays
+
+
+def _senders(livelink_to: str | None, vmc_to: str | None, presets: bool) -> Iterator[AbstractContextManager[Callable]]:
+    from mien.outputs import livelink, udp
+
+    if livelink_to is not None:
+        yield udp.sender(livelink_to, livelink.PORT, livelink.packets)
+    if vmc_to is not None:
+        from mien.outputs import vmc
+
+        yield udp.sender(vmc_to, vmc.PORT, vmc.Packets(presets))
 
 
 def run(
-    heard: Annotated[str, typer.Option("--input", help="mic, a sound file, or - for raw PCM on stdin.")] = "mic",
+    heard: Annotated[
+        str, typer.Option("--input", help="mic, a sound file, a track CSV, or - for raw PCM on stdin.")
+    ] = "mic",
     port: Port = None,
     rig: RigName = None,
     duration: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
@@ -45,35 +63,52 @@ def run(
     rate: Annotated[int, typer.Option(help="The sample rate of raw PCM, which is 16-bit and mono.")] = 16_000,
     model: ModelFile = None,
     seed: Seed = 0,
+    studio: Annotated[bool, typer.Option("--studio", help="Serve the studio's web page too.")] = False,
+    listen: Annotated[str | None, typer.Option(help=LISTEN_HELP)] = None,
+    livelink: Annotated[str | None, typer.Option(help="Send the face as Live Link Face to HOST or HOST:PORT.")] = None,
+    vmc: Annotated[str | None, typer.Option(help="Send the face as VMC to HOST or HOST:PORT.")] = None,
+    vmc_presets: Annotated[
+        bool, typer.Option("--vmc-presets", help="For a VRM avatar that has no ARKit shapes.")
+    ] = False,
 ) -> None:
     """Move the head to live sound, until it ends or Ctrl-C."""
     from mien import daemon
     from mien.outputs.tables import pulse_log
     from mien.robot import Robot
     from mien.settings import load_settings
+    from mien.studio.door import Door, serving
 
     settings = load_settings(port=port, rig=rig, model=model, microphone=microphone)
-    idle = _input(heard, settings.microphone, rate)
+    idle, overlays = _input(heard, settings.microphone, rate)
     inputs = [Path(name) for name in (heard, settings.rig, settings.model) if name]
     if log and log.exists() and any(path.exists() and log.samefile(path) for path in inputs):
         raise MienError(f"{log}: the log would overwrite an input")
 
     end_s = math.inf if duration is None else duration
     with suppress(KeyboardInterrupt), daemon.claim(), ExitStack() as stack:
-        robot = stack.enter_context(Robot.from_settings(settings, seed, idle))
+        senders = [stack.enter_context(sender) for sender in _senders(livelink, vmc, vmc_presets)]
+        if studio or listen:
+            door = Door.open(listen or LOOPBACK)
+            tell(f"The studio is at {door.url}")
+            stack.enter_context(serving(door))
+        robot = stack.enter_context(Robot.from_settings(settings, seed, idle, overlays))
         stack.enter_context(daemon.serving(robot))
         write = stack.enter_context(pulse_log(log, robot.rig().servos)) if log else None
         tell(f"Live on {robot.state()['board']}. Ctrl-C parks the head.")
         time_s, ended = -1e-9, False
         while not ended and time_s < end_s:
             try:
-                ended = robot.has_ended(_LOG_EVERY_S)
+                if senders:
+                    robot.reports(time_s, _LOG_EVERY_S)  # returns with the next frame
+                ended = robot.has_ended(0 if senders else _LOG_EVERY_S)
             except KeyboardInterrupt:
                 ended = True  # log the last frames too
             for report in robot.reports(time_s):
                 time_s = report.time_s
                 if write and time_s < end_s:
                     write(time_s, report.pulses_us)
+                for send in senders:
+                    send(time_s, report.track)
 
 
 def register(app: typer.Typer) -> None:

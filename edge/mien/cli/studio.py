@@ -1,0 +1,48 @@
+"""`mien studio`."""
+
+from contextlib import ExitStack, suppress
+from typing import Annotated
+
+import typer
+
+from mien.cli.options import ModelFile, Port, RigName, Seed, tell
+from mien.errors import MienError
+
+LOOPBACK = "127.0.0.1"
+LISTEN_HELP = "The studio's HOST or HOST:PORT. Any but loopback needs the token that is printed."
+
+
+def studio(
+    listen: Annotated[str, typer.Option(help=LISTEN_HELP)] = LOOPBACK,
+    port: Port = None,
+    rig: RigName = None,
+    model: ModelFile = None,
+    seed: Seed = 0,
+) -> None:
+    """Serve a web page to see, try and calibrate the head. It joins a running `mien run`, or wakes the head itself."""
+    from mien import daemon
+    from mien.robot import Robot
+    from mien.settings import load_settings
+    from mien.studio.door import Door, serving
+
+    is_running = daemon.running() is not None
+    if is_running and (port or rig or model):
+        raise MienError("mien is already running, so --port, --rig and --model cannot apply; leave them out or stop it")
+    door = Door.open(listen)
+    greeting = f"The studio is at {door.url}"
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        server = stack.enter_context(serving(door))
+        if is_running:
+            tell(greeting)
+            raise typer.Exit(server.wait())
+        stack.enter_context(daemon.claim())
+        robot = stack.enter_context(Robot.from_settings(load_settings(port=port, rig=rig, model=model), seed))
+        stack.enter_context(daemon.serving(robot))
+        tell(f"{greeting}\nLive on {robot.state()['board']}. Ctrl-C parks the head.")
+        while not robot.has_ended(0.2):
+            if server.poll() is not None:
+                raise MienError("the studio's web server has ended")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(studio)
