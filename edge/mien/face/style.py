@@ -53,7 +53,7 @@ class Style(Table):
     look_away_size: float = _feature(0.4, 1, 1.8)
     head_follows_gaze_rad: float = _feature(0, 0, 0.35)
     breath_slowness: float = _feature(0.6, 1, 1.5)
-    breath_depth: float = _feature(0, 1, 4)
+    breath_depth: float = _feature(0, 1, 7)
     # While talking
     sway_yaw: float = _feature(0.2, 1, 2)
     sway_pitch: float = _feature(0.2, 1, 2)

@@ -22,10 +22,10 @@ class Lattice(Table):
     levels: int = Field(ge=2, le=128)
     opposed: tuple[tuple[Emotion, Emotion], ...] = ()
     sensitivity: float = Field(ge=0.01, lt=1)
-    distance: float = Field(3, gt=0, le=10)
-    homing: float = Field(1.5, gt=0)
-    conflict: float = Field(0.9, ge=0)
-    rise_s: float = Field(2, ge=0.1)
+    distance: float = Field(default=3, gt=0, le=10)
+    homing: float = Field(default=1.5, gt=0)
+    conflict: float = Field(default=0.9, ge=0)
+    rise_s: float = Field(default=2, ge=0.1)
 
     @model_validator(mode="after")
     def _possible(self) -> "Lattice":

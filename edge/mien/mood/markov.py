@@ -13,9 +13,9 @@ from mien.mood.model import FAINT, MoodModel, check_shares, entropy
 class Markov(Table):
     temperament: dict[Emotion, PositiveFloat] = Field(min_length=2)
     theta: float = Field(le=1e9)
-    stimulus_theta: float | None = Field(None, le=1e9)
+    stimulus_theta: float | None = Field(default=None, le=1e9)
     ratio: float = Field(gt=1, le=100)
-    feel_steps: int = Field(30, ge=1, le=200)
+    feel_steps: int = Field(default=30, ge=1, le=200)
 
     def resting(self) -> np.ndarray:
         shares = np.array(list(self.temperament.values()))

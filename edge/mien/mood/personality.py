@@ -24,10 +24,10 @@ class Personality(Table):
     about: str = ""
     source: str = "authored"
     step_s: float = Field(STEP_S, ge=0.1, le=2)
-    ease_s: float = Field(0.4, ge=0.4, le=5)
+    ease_s: float = Field(default=0.4, ge=0.4, le=5)
     markov: Markov | None = None
     lattice: Lattice | None = None
-    self_organising: SelfOrganising | None = Field(None, alias="self-organising")
+    self_organising: SelfOrganising | None = Field(default=None, alias="self-organising")
     questionnaire: Questionnaire | None = None
 
     @field_validator("version")

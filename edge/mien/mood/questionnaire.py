@@ -23,10 +23,10 @@ class Questionnaire(Table):
     low: dict[str, Row] | None = None  # the ends of each entry's confidence interval
     high: dict[str, Row] | None = None
     sigma: dict[str, Annotated[float, Field(ge=0.001, le=1000)]] = {}
-    decide_s: float = Field(8, ge=0.1)
-    rise_s: float = Field(1, ge=0.1)
-    fade_s: float = Field(12, ge=0.1)
-    resting: float = Field(0.4, ge=0, le=1)
+    decide_s: float = Field(default=8, ge=0.1)
+    rise_s: float = Field(default=1, ge=0.1)
+    fade_s: float = Field(default=12, ge=0.1)
+    resting: float = Field(default=0.4, ge=0, le=1)
 
     @model_validator(mode="after")
     def _possible(self) -> "Questionnaire":

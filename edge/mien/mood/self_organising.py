@@ -49,7 +49,7 @@ class SelfOrganising(Table):
     beta: Rate
     rest: float = Field(ge=2 * FLOOR, le=0.5)
     calm_s: float = Field(ge=0.1)
-    temperature: float = Field(0.01, gt=0, le=0.1)
+    temperature: float = Field(default=0.01, gt=0, le=0.1)
     cooling: Literal["log", "linear"] = "linear"
     wavers: tuple[Emotion, Emotion]
     k1: float = Field(ge=0.001, le=1)

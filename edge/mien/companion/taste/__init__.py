@@ -1,0 +1,1 @@
+"""Learning what an owner likes: an interactive genetic algorithm, and an RBF network for when they tire."""

@@ -1,0 +1,1 @@
+"""Studying moods: the experiments of the papers, and fitting a personality to a survey."""
