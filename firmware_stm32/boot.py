@@ -2,6 +2,7 @@
 
 from pyb import Pin
 
-from mien_firmware.nucleo_f446re import POWER_ENABLE
+from mien_firmware.board import PCA9685_DISABLE, POWER_ENABLE
 
 Pin(POWER_ENABLE, Pin.OUT_PP, value=0)
+Pin(PCA9685_DISABLE, Pin.OUT_PP, value=1)

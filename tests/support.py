@@ -37,26 +37,57 @@ def wait_until(condition, seconds=30):
 
 
 class Board:
-    """The firmware under a real MicroPython, behind a pty, with only the pins faked."""
+    """The firmware under a real MicroPython, behind a pty, with only the pins faked. Its clocks wrap soon after boot.
+
+    Unless `real`, it tells the host that its pins are simulated, so that uncalibrated rigs keep their whole range.
+    With `usb`, the port is the console, and the files in `flash` are what boots.
+    """
 
     SERVO_PINS = tuple(name for name, _, _ in nucleo_f446re.SERVOS)
 
-    def __init__(self, interpreter, folder):
-        self.inputs, self._log = folder, folder / "pins.log"
+    def __init__(self, interpreter, folder, real=False, usb=False, flash=ROOT / "firmware_stm32"):
+        self.inputs, self._log, self.port = folder, folder / "pins.log", str(folder / "port")
+        self._command = [interpreter, "-X", "heapsize=192K", ROOT / "tests/micropython/power_up.py"]
+        self._settings = {"MICROPYPATH": f"{flash}:{ROOT / 'tests/micropython'}", "INPUTS": str(folder)}
+        self._settings |= {"REAL": "1" * real, "LINK_UART": "2" if usb else "3"}
+        self._log.touch()
+        self.process = None
+        self.plug()
+
+    def plug(self):
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)
-        self.port = os.ttyname(self._slave)
-        fakes = ROOT / "tests/micropython"
-        settings = {
-            "MICROPYPATH": f"{ROOT / 'firmware_stm32'}:{fakes}",
-            "UART_FD": str(self._master),
-            "INPUTS": str(folder),
-        }
-        with self._log.open("w") as log:
-            command = [interpreter, "-X", "heapsize=192K", fakes / "power_up.py"]
-            self.process = subprocess.Popen(command, env=settings, stdout=log, pass_fds=[self._master])
-        wait_until(lambda: len(self.levels()) > len(self.SERVO_PINS))
+        os.symlink(os.ttyname(self._slave), self.port)
+        self.reset()
+
+    def unplug(self):
+        """Take away the cable, which is the board's power too."""
+        self.process.kill()
+        self.process.wait()
+        os.unlink(self.port)
+        os.close(self._master)
+        os.close(self._slave)
+
+    def reset(self, cause="hard"):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        boots = len(self.history("boot"))
+        settings = self._settings | {"UART_FD": str(self._master), "RESET_CAUSE": cause}
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(self._command, env=settings, stdout=log, pass_fds=[self._master])
+        wait_until(lambda: len(self.history("boot")) > boots)
+
+    def set_input(self, name, value):
+        """Set a pin's level, or a fake's setting such as `rail_mv`, and wait until the board has seen it."""
+        seen = len(self.history(f"in:{name}"))
+        (self.inputs / "next").write_text(f"{name} {int(value)}")
+        (self.inputs / "next").rename(self.inputs / "input")
+        wait_until(lambda: len(self.history(f"in:{name}")) > seen)
+
+    def press(self, button, down=True):
+        self.set_input(nucleo_f446re.BUTTONS[button], not down)
 
     def events(self):
         """Return (milliseconds, pin, value) for each change so far; a servo's value is in microseconds."""
@@ -74,7 +105,5 @@ class Board:
         return not any(levels[pin] for pin in (*self.SERVO_PINS, nucleo_f446re.POWER_ENABLE))
 
     def close(self):
-        self.process.kill()
-        self.process.wait()
-        os.close(self._master)
-        os.close(self._slave)
+        if os.path.islink(self.port):
+            self.unplug()

@@ -22,9 +22,9 @@ def test_other_processes_work_through_the_daemon(board, home):
             with pytest.raises(MienError, match="no emotion"):
                 robot.feel("hungry")
             robot.stop()
-            assert board.is_off()
+            wait_until(board.is_off)
             robot.wake()
-            assert not board.is_off()
+            wait_until(lambda: not board.is_off())
         finally:
             run.terminate()
     with pytest.raises(MienError, match="not running"):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mien_firmware import protocol as p
 
-messages = st.tuples(st.integers(0, 255), st.integers(0, 255), st.lists(st.integers(0, 0xFFFF), max_size=34))
+messages = st.tuples(st.integers(0, 255), st.integers(0, 255), st.lists(st.integers(0, 0xFFFF), max_size=p.MAX_WORDS))
 
 
 def encode(kind, sequence, words):

@@ -45,8 +45,7 @@ def test_a_new_source_takes_the_place_of_the_old(speech):
         wait_until(lambda: robot.follow(paced([speech[:3200]], Clock())) and not endless.is_alive())
 
 
-def test_a_board_that_dies_is_an_error_in_the_caller(board):
-    robot = Robot(port=board.port)
-    board.process.kill()
-    with pytest.raises(MienError, match="no answer"):
-        robot.follow(silence(Clock()))
+def test_a_board_that_dies_leaves_the_robot_running_and_saying_why(board):
+    with Robot(port=board.port) as robot:
+        board.process.kill()
+        wait_until(lambda: "no answer" in (robot.call(lambda loop: loop.condition())["reason"] or ""))

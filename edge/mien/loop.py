@@ -5,16 +5,17 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.audio import FRAME_SAMPLES, RATE_HZ
 from mien.audio.sources import Block, Source, silence
-from mien.errors import MienError
 from mien.face.model import SHIPPED_MODEL, Model
 from mien.link.link import Link
+from mien.link.messages import STATE_NAMES
 from mien.pipeline import Pipeline
+from mien.rig import calibration
 from mien.rig.schema import DEFAULT_RIG, Rig, load_rig
 from mien_firmware import protocol
 
@@ -28,15 +29,17 @@ class Report(NamedTuple):
     pulses_us: Sequence[int]  # in the rig's order; 0 is no pulse
     latency_s: float  # from the capture of that moment to the board's answer
     peak: float  # the largest sample in the block that completed the frame
-    board_state: int  # one of the protocol's states
+    board_state: int  # one of the protocol's states; off while the link is down
 
 
 class Loop:
-    """As a context manager it wakes the head, and parks it however the block ends."""
+    """As a context manager it wakes the head, and parks it however the block ends.
+
+    Nothing else waits for the board: `wake`, `stop` and `use_rig` return at once, and take effect over the next frames.
+    """
 
     def __init__(self, pipeline: Pipeline, link: Link) -> None:
         self.pipeline, self.link = pipeline, link
-        self.is_awake = False
         self._heard_samples = self._source_start_samples = 0
 
     @classmethod
@@ -48,57 +51,77 @@ class Loop:
 
     def __enter__(self) -> "Loop":
         try:
-            self.wake()
+            self.link.arm()
         except BaseException:
             self.link.close()
             raise
+        self.pipeline.use_limits(self.link.limits)
+        if self.link.is_real and (new := [name for name, s in self.link.rig.servos.items() if not s.calibrated]):
+            logging.getLogger("mien").warning("%d servos move only a little until you run: mien calibrate", len(new))
         return self
 
     def __exit__(self, *_: object) -> None:
         self.link.close()
 
+    @property
+    def is_awake(self) -> bool:
+        return self.link.is_awake
+
     def wake(self) -> None:
-        if not self.is_awake:
-            self.pipeline.limiter.reset(self.link.arm().pulses_us)
-            self.is_awake = True
+        """Start the servos. This is the one way to end an emergency stop, so call it only on a person's word."""
+        self.link.wake()
 
     def stop(self) -> None:
         """Park and switch the servos off until `wake`. Sound is still heard."""
-        self.is_awake = False
-        self.link.park()
+        self.link.stop()
 
     def use_rig(self, rig: Rig) -> None:
-        """Change to another rig. The board takes new limits only when off, so the head parks on the way."""
-        was_awake = self.is_awake
-        self.stop()
-        self.pipeline.use_rig(rig)
-        self.link.rig = rig
-        if was_awake:
-            self.wake()
+        """Change to another rig, which ends a calibration. The head parks on the way."""
+        self.pipeline.overlays.pop(calibration.OVERLAY, None)
+        self.link.use_rig(rig)
+        self.pipeline.use_rig(rig, self.link.limits)
 
     def jog(self, pulses_us: Mapping[str, int]) -> None:
         """Hold these servos, and no others, at these pulses, within their limits."""
-        servos = self.pipeline.rig.servos
-        if unknown := pulses_us.keys() - servos.keys():
-            raise MienError(f"the rig has no servo called {min(unknown)!r}")
-        self.pipeline.jogs_us = {
-            slot: min(max(int(pulses_us[name]), servo.min_us), servo.max_us)
-            for slot, (name, servo) in enumerate(servos.items())
-            if name in pulses_us
+        limits, jogs_us = self.link.limits, {}
+        for name, pulse_us in pulses_us.items():
+            servo = limits.servo(name)
+            jogs_us[list(limits.servos).index(name)] = min(max(int(pulse_us), servo.min_us), servo.max_us)
+        self.pipeline.jogs_us = jogs_us
+
+    def pulses_us(self) -> Sequence[int]:
+        """Return the pulses that the board last reported, in the rig's order; 0 is no pulse."""
+        status, count = self.link.connection.status, len(self.link.rig.servos)
+        return status.pulses_us if status and len(status.pulses_us) == count else [0] * count
+
+    def condition(self) -> dict[str, Any]:
+        """Return how the link and the board are, as plain JSON values. What is not known is None."""
+        link, status, under_way = self.link, self.link.connection.status, calibration.under_way(self)
+        return {
+            "board_state": STATE_NAMES[status.state] if status else "disconnected",
+            "reason": link.reason(),  # why nothing moves
+            "link_up": status is not None,
+            "frames_lost": status.frames_lost if status else None,
+            "loop_us": status.loop_us if status and link.is_real else None,
+            "voltage_v": status.rail_mv / 1000 if status and link.is_real and link.rig.voltage_divider else None,
+            "narrowed": [name for name, servo in link.rig.servos.items() if link.is_real and not servo.calibrated],
+            "calibrating": under_way.name if under_way else None,
         }
 
     def step(self, block: Block) -> Report | None:
-        """Move to the newest frame that `block` completes. Return nothing if there is none, or no answer came."""
+        """Move to the newest frame that `block` completes. Return nothing if there is none, or its answer is late."""
+        link = self.link
         self._heard_samples += len(block.samples)
         track, pulses_us = self.pipeline.step(block.samples, newest_only=True)
-        if not len(track) or (status := self.link.send(pulses_us[0].tolist())) is None:
+        if not len(track):
             return None
-        answered_s = self.link.clock.now_s()
-        if self.is_awake and status.state == protocol.STOPPED:
-            self.is_awake = False  # only a person may undo an emergency stop
-            logging.getLogger("mien").warning("%s", self.link.refusal(status))
-        elif self.is_awake and status.state != protocol.LIVE:
-            self.pipeline.limiter.reset(self.link.resume(status).pulses_us)
+        was_live = link.is_live
+        status = link.send(pulses_us[0].tolist())
+        answered_s = link.clock.now_s()
+        if link.is_live and not was_live:
+            self.pipeline.use_limits(link.limits)
+            self.pipeline.ease_from(self.pulses_us())
+        if not status and link.connection.status:
             return None
         behind_samples = self._heard_samples % FRAME_SAMPLES + self.pipeline.animator.lookahead_samples
         depicted = self._heard_samples - behind_samples
@@ -106,10 +129,10 @@ class Loop:
             time_s=depicted / RATE_HZ,
             source_s=(depicted - self._source_start_samples) / RATE_HZ,
             track=track[0],
-            pulses_us=status.pulses_us or [0] * pulses_us.shape[1],
+            pulses_us=self.pulses_us(),
             latency_s=answered_s - block.ended_s + behind_samples / RATE_HZ,
             peak=float(np.abs(block.samples).max()),
-            board_state=status.state,
+            board_state=status.state if status else protocol.OFF,
         )
 
     def follow(self, source: Source) -> Generator[Report, None, None]:

@@ -1,46 +1,77 @@
 """Turns frames from the host into calls on the safety code, and answers them."""
 
 from mien_firmware import protocol as p
+from mien_firmware.buttons import Buttons
 from mien_firmware.safety import Safety
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from array import array
     from collections.abc import Callable
 
     from mien_firmware.interfaces import Pins
 
 
+class Wire:
+    """One way in from a host. `write(buffer, length)` sends bytes back."""
+
+    def __init__(self, write: "Callable[[bytearray, int], object]") -> None:
+        self.write, self.decoder = write, p.Decoder()
+        self.sequence = 0
+
+
 class Controller:
-    def __init__(self, pins: "Pins", write: "Callable[[bytearray, int], object]") -> None:
-        """`write(buffer, length)` sends bytes to the host."""
-        self.safety = Safety(pins)
-        self._write = write
-        self._decoder, self._encoder = p.Decoder(), p.Encoder()
+    def __init__(self, pins: "Pins") -> None:
+        self._pins = pins
+        self._status, self._edges = p.Encoder(), p.Encoder()
+        self.safety = Safety(pins, memoryview(self._status.words)[p.PULSES :])
+        self.buttons = Buttons(pins)
+        self.loop_us = 0  # the longest pass of the main loop since the last answer
+        self.wants_reset = False
+        self._frames_lost = 0
 
-    def receive(self, data: "bytes | bytearray", length: int) -> None:
-        at = 0
+    def receive(self, wire: Wire, data: "bytes | bytearray", length: int) -> None:
+        at, frame = 0, wire.decoder
         while at < length:
-            at = self._decoder.feed(data, at, length)
-            if self._decoder.ready:
-                self._obey(self._decoder)
+            at = frame.feed(data, at, length)
+            # An answer here is our own, echoed by a host that has a console on this port.
+            if frame.ready and frame.kind < p.STATUS:
+                if frame.kind != p.HELLO:  # with which a host starts, at any number
+                    self._frames_lost = (self._frames_lost + ((frame.sequence - wire.sequence - 1) & 0xFF)) & 0xFFFF
+                wire.sequence = frame.sequence
+                self._answer(wire, frame)
 
-    def _obey(self, frame: p.Decoder) -> None:
-        safety, kind, words = self.safety, frame.kind, frame.words
-        if kind == p.STATUS:
-            return  # our own answer, echoed by a host that has a console on this port
-        # A frame of another version moves nothing, and the answer tells the host ours.
-        if frame.version == p.VERSION:
-            if kind == p.POSE:
-                safety.pose(words, frame.count)
-            elif kind == p.LIMITS and frame.count == p.SPEED_US_PER_S + 1:
-                safety.set_limits(words)
-            elif kind == p.ARM and frame.count == p.FITTED + 1:
-                safety.arm(words[p.COUNT], words[p.FITTED])
-            elif kind == p.PARK:
-                safety.park(p.NO_FAULT)
-        out, pulses_us = self._encoder.words, safety.pulses_us
-        out[p.STATE] = safety.state
-        out[p.FAULT] = safety.fault
-        for slot in range(safety.count):
-            out[p.PULSES + slot] = pulses_us[slot]
-        self._write(self._encoder.buffer, self._encoder.frame(p.STATUS, frame.sequence, p.PULSES + safety.count))
+    def _answer(self, wire: Wire, frame: p.Decoder) -> None:
+        if frame.kind == p.RESET:  # in any version, so that any Mien can replace this firmware
+            self.safety.stop(p.NO_FAULT)
+            self.wants_reset = True
+        elif frame.version != p.VERSION:
+            pass  # it moves nothing, and the answer tells the host our version
+        elif frame.kind == p.BUTTONS and frame.count == 1:
+            count = self.buttons.report(frame.words[0], self._edges.words)
+            wire.write(self._edges.buffer, self._edges.frame(p.EDGES, frame.sequence, count))
+            return
+        else:
+            self._obey(frame.kind, frame.words, frame.count)
+        safety, out = self.safety, self._status.words
+        out[p.STATE], out[p.FAULT], out[p.CHECK] = safety.state, safety.fault, safety.check
+        out[p.FLAGS] = p.STOP_IS_OPEN * self._pins.stop_is_pressed() | p.IS_SIMULATED * self._pins.is_simulated
+        out[p.FRAMES_LOST], out[p.LOOP_US], out[p.RAIL_MV] = self._frames_lost, self.loop_us, safety.rail_mv
+        self.loop_us = 0
+        wire.write(self._status.buffer, self._status.frame(p.STATUS, frame.sequence, p.PULSES + safety.count))
+
+    def _obey(self, kind: int, words: "array[int]", count: int) -> None:
+        safety = self.safety
+        if kind == p.POSE:
+            safety.pose(words, count)
+        elif kind == p.LIMITS:
+            for k in range(count // p.LIMIT_WORDS):
+                safety.set_limits(words, k * p.LIMIT_WORDS)
+        elif kind == p.ARM and count == p.ARM_WORDS:
+            safety.arm(words)
+        elif kind == p.PARK:
+            safety.park(p.NO_FAULT)
+        elif kind == p.CLEAR:
+            safety.clear()
+        elif kind == p.CUE and count == 1:
+            self.buttons.cue(words[0])

@@ -28,6 +28,13 @@ SERVOS = (
     ("PA6", 13, 1),
     ("PA7", 14, 1),
 )
-LINK_UART = 3  # TX on PB10, RX on PC5
+LINK_UART = 3
+LINK_PINS = ("PB10", "PC5")  # TX and RX, which MicroPython's build for the board fixes
 POWER_ENABLE = "PB12"
 STOP_SWITCH = "PC4"
+RAIL_ADC = "PC0"
+BUTTONS = ("PC2", "PC3")
+CUE_LIGHT = "PC10"
+PCA9685_I2C = 1
+PCA9685_PINS = ("PB8", "PB9")  # SCL and SDA, fixed likewise
+PCA9685_DISABLE = "PC11"  # to the chips' OE

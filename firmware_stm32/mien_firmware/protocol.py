@@ -1,125 +1,63 @@
 """The wire format, for both ends. docs/protocol.md describes it. Nothing here allocates once it is set up."""
 
+import sys
 from array import array
 
-from mien_firmware.native import micropython, ptr8, ptr16
+TYPE_CHECKING = False
+if TYPE_CHECKING or sys.implementation.name == "micropython":
+    from mien_firmware import viper as loops
+else:
+    from mien_firmware import hosted as loops
 
 VERSION = 1
 BAUD = 460_800
+CONSOLE_BAUD = 115_200
+KNOCK = b"\r\x03"  # on the console while the board starts, it asks for the REPL
 MAX_SERVOS = 32
 # No hobby servo is meant to go past these, whatever a rig says.
 MIN_PULSE_US = 500
 MAX_PULSE_US = 2500
+TICKS_MASK = 0x3FFFFFFF  # the board's clocks wrap here, and a larger number would allocate
 
 # Kinds of message.
-HELLO = 1
-LIMITS = 2
-ARM = 3
-POSE = 4
-PARK = 5
-STATUS = 128
+HELLO, LIMITS, ARM, POSE, PARK, CLEAR, CUE, BUTTONS, RESET = range(1, 10)
+STATUS, EDGES = 128, 129
 
-# Words of LIMITS.
-SLOT, CHANNEL, MIN_US, MAX_US, PARK_US, SPEED_US_PER_S = range(6)
-# Words of ARM, and the bits of its second.
-COUNT, FITTED = range(2)
-HAS_STOP_SWITCH = 1
-# Words of STATUS. The pulses start at the last.
-STATE, FAULT, PULSES = range(3)
+# Words of LIMITS, for each servo in the frame.
+SLOT, CHANNEL, MIN_US, MAX_US, PARK_US, SPEED_US_PER_S, HOLD, LIMIT_WORDS = range(8)
+# Words of ARM, and the bits of FITTED.
+ARM_CHECK, FITTED, FULL_SCALE_MV, MIN_RAIL_MV, CLOCK_0_KHZ, CLOCK_1_KHZ, ARM_WORDS = range(7)
+HAS_STOP_SWITCH, HAS_POWER_SWITCH, HAS_DIVIDER, HAS_PCA9685 = 1, 2, 4, 8
+# Words of STATUS, and the bits of FLAGS. The pulses start at the last.
+STATE, FAULT, FLAGS, CHECK, FRAMES_LOST, LOOP_US, RAIL_MV, PULSES = range(8)
+STOP_IS_OPEN, IS_SIMULATED = 1, 2
+# Words of EDGES. Each edge is its bits, then a time. A time is two words of 15 bits, low first.
+FIRST_EDGE, CUE_LOW, CUE_HIGH, EDGE_LIST = range(4)
+EDGE_WORDS = 3
+EDGE_BUTTON, EDGE_DOWN, EDGE_LIT = 1, 2, 4
 
 # States.
 OFF, ARMING, LIVE, PARKING, STOPPED = range(5)
 # Faults: why the board is not live.
-NO_FAULT, LINK_TIMEOUT, STOP_SWITCH, BAD_LIMITS = range(4)
+NO_FAULT, LINK_TIMEOUT, STOP_SWITCH, BAD_LIMITS, LOW_RAIL, POWER_STUCK, NO_DRIVER, CRASH, WATCHDOG = range(9)
 
-_MAX_WORDS = PULSES + MAX_SERVOS
+MAX_WORDS = PULSES + MAX_SERVOS
+MAX_EDGES = (MAX_WORDS - EDGE_LIST) // EDGE_WORDS
 _HEADER_BYTES = 3
 _CRC_BYTES = 2
-_MAX_BODY_BYTES = _HEADER_BYTES + 2 * _MAX_WORDS + _CRC_BYTES
+_MAX_BODY_BYTES = _HEADER_BYTES + 2 * MAX_WORDS + _CRC_BYTES
 
 
-def _crc_table() -> "array[int]":
-    table = array("H", range(256))
-    for byte in range(256):
-        crc = byte << 8
-        for _ in range(8):
-            crc = (crc << 1 ^ 0x1021 if crc & 0x8000 else crc << 1) & 0xFFFF
-        table[byte] = crc
-    return table
-
-
-_CRC_TABLE = _crc_table()
-
-
-@micropython.viper
-def _crc16(data: ptr8, start: int, stop: int, table: ptr16) -> int:
-    """CRC-16/CCITT-FALSE. Over a body that ends with its own CRC, high byte first, it is zero."""
-    crc = 0xFFFF
-    for k in range(start, stop):
-        crc = (crc << 8 & 0xFFFF) ^ table[crc >> 8 ^ data[k]]
-    return crc
-
-
-@micropython.viper
-def _put_words(words: ptr16, count: int, out: ptr8, at: int) -> int:
-    for k in range(count):
-        word = words[k]
-        out[at] = word & 0xFF
-        out[at + 1] = word >> 8
-        at += 2
-    return at
-
-
-@micropython.viper
-def _take_words(data: ptr8, at: int, words: ptr16, count: int) -> int:
-    for k in range(count):
-        words[k] = data[at] | data[at + 1] << 8
-        at += 2
-    return at
-
-
-@micropython.viper
-def _stuff(out: ptr8, stop: int) -> int:
-    """COBS in place: `out[1]` and each zero up to `stop` become the distance to the next zero."""
-    last = 1
-    for k in range(2, stop + 1):
-        if out[k] == 0:
-            out[last] = k - last
-            last = k
-    return stop + 1
-
-
-@micropython.viper
-def _unstuff(raw: ptr8, stop: int) -> bool:
-    k = 1
-    while k < stop:
-        step = raw[k]
-        raw[k] = 0
-        k += step
-    return k == stop
-
-
-@micropython.viper
-def _gather(data: ptr8, at: int, stop: int, raw: ptr8) -> int:
-    """Append to `raw` up to the next zero, and return its place or `stop`. `raw[0]` counts, and sticks at 255."""
-    count = raw[0]
-    while at < stop:
-        byte = data[at]
-        if byte == 0:
-            break
-        if count < 255:
-            count += 1
-            raw[count] = byte
-        at += 1
-    raw[0] = count
-    return at
+def checked(check: int, word: int) -> int:
+    """Fold a word into the check by which both ends know that they mean the same limits."""
+    return (check * 8191 + word + 1) % 65521
 
 
 class Encoder:
     """Fill `words`, then call `frame`."""
 
     def __init__(self) -> None:
-        self.words = array("H", [0] * _MAX_WORDS)
+        self.words = array("H", [0] * MAX_WORDS)
         self.buffer = bytearray(_MAX_BODY_BYTES + 3)
 
     def frame(self, kind: int, sequence: int, count: int) -> int:
@@ -128,12 +66,12 @@ class Encoder:
         out[2] = VERSION
         out[3] = kind
         out[4] = sequence
-        at = _put_words(self.words, count, out, 2 + _HEADER_BYTES)
-        crc = _crc16(out, 2, at, _CRC_TABLE)
+        at = loops.put_words(self.words, count, out, 2 + _HEADER_BYTES)
+        crc = loops.crc16(out, 2, at, loops.CRC_TABLE)
         out[at] = crc >> 8
         out[at + 1] = crc & 0xFF
         out[at + 2] = 0
-        return _stuff(out, at + 2)
+        return loops.stuff(out, at + 2)
 
 
 class Decoder:
@@ -141,7 +79,7 @@ class Decoder:
 
     def __init__(self) -> None:
         self._raw = bytearray(256)
-        self.words = array("H", [0] * _MAX_WORDS)
+        self.words = array("H", [0] * MAX_WORDS)
         self.ready = False
         self.version = self.kind = self.sequence = self.count = 0
 
@@ -150,7 +88,7 @@ class Decoder:
         raw = self._raw
         self.ready = False
         while at < stop and not self.ready:
-            at = _gather(data, at, stop, raw)
+            at = loops.gather(data, at, stop, raw)
             if at < stop:
                 at += 1
                 self.ready = self._check(raw[0] - 1)
@@ -162,11 +100,11 @@ class Decoder:
         word_bytes = body_bytes - _HEADER_BYTES - _CRC_BYTES
         if word_bytes < 0 or word_bytes & 1 or body_bytes > _MAX_BODY_BYTES:
             return False
-        if not _unstuff(raw, body_bytes + 2) or _crc16(raw, 2, body_bytes + 2, _CRC_TABLE):
+        if not loops.unstuff(raw, body_bytes + 2) or loops.crc16(raw, 2, body_bytes + 2, loops.CRC_TABLE):
             return False
         self.version = raw[2]
         self.kind = raw[3]
         self.sequence = raw[4]
         self.count = word_bytes >> 1
-        _take_words(raw, 2 + _HEADER_BYTES, self.words, self.count)
+        loops.take_words(raw, 2 + _HEADER_BYTES, self.words, self.count)
         return True

@@ -4,6 +4,8 @@ import os
 import select
 import time
 
+import micropython
+
 _FAST_TIMERS = (1, 8)
 # From the STM32F446 datasheet's table of alternate functions: the pins of each timer's channels 1 to 4.
 _TIMER_PINS = {
@@ -19,27 +21,84 @@ _TIMER_PINS = {
 }
 
 
+class _Unlocked:
+    """The real pyb is C and does not allocate. These fakes do, so they lift the firmware's heap lock meanwhile."""
+
+    depth = was_locked = 0
+
+    def __enter__(self):
+        if not self.depth:
+            micropython.heap_lock()
+            self.was_locked = micropython.heap_unlock()
+            if self.was_locked:
+                micropython.heap_unlock()
+        self.depth += 1
+
+    def __exit__(self, kind, error, traceback):
+        self.depth -= 1
+        if not self.depth and self.was_locked:
+            micropython.heap_lock()
+
+
+unlocked = _Unlocked()
+levels = {"PC2": 1, "PC3": 1, "rail_mv": 5000}  # of pins, and of the fakes' own settings
+_handlers = {}
+
+
 def record(name, value):
-    print(time.ticks_ms(), name, value)
+    with unlocked:
+        print(time.ticks_ms(), name, value)
+
+
+def take_input():
+    """Read what the test has changed, and raise its interrupt."""
+    with unlocked:
+        path = os.getenv("INPUTS") + "/input"
+        try:
+            with open(path) as file:
+                name, value = file.read().split()
+        except OSError:
+            return
+        os.remove(path)
+        levels[name] = int(value)
+    if name in _handlers:
+        micropython.heap_lock()  # as in a hard interrupt
+        _handlers[name](None)
+        micropython.heap_unlock()
+    with unlocked:
+        record("in:" + name, value)
 
 
 class Pin:
-    IN, OUT_PP, PULL_UP = range(3)
+    IN, OUT_PP, PULL_UP, IRQ_RISING, IRQ_FALLING = 0, 1, 2, 4, 8
 
     def __init__(self, name, mode=None, pull=None, value=None):
         assert name.startswith("P"), "that is an Arduino name"
+        assert mode != Pin.IN or pull == Pin.PULL_UP, "it would float"
         self.name = name
         if value is not None:
             self.value(value)
 
     def value(self, level=None):
-        if level is not None:
-            return record(self.name, level)
-        try:  # an input is high while a file of its name exists
-            os.stat(os.getenv("INPUTS") + "/" + self.name)
-        except OSError:
-            return 0
-        return 1
+        if level is None:
+            return levels.get(self.name, 0)
+        with unlocked:
+            levels[self.name] = level
+            record(self.name, level)
+
+    def irq(self, handler, trigger, hard=False):
+        assert hard, "the timestamps would be late"
+        _handlers[self.name] = handler
+
+
+class ADC:
+    def __init__(self, pin):
+        pass
+
+    def read(self):
+        if levels.get("allocate"):  # a fault in the firmware, which the heap lock must catch
+            return len(bytearray(100))
+        return levels["rail_mv"] * 4096 // 13_300 if levels["PB12"] or levels.get("no_power_switch") else 0
 
 
 class Channel:
@@ -73,19 +132,42 @@ class Timer:
 
 class UART:
     def __init__(self, number, baud, rxbuf=64):
-        self._file = open(int(os.getenv("UART_FD")), "r+b")  # noqa: SIM115
-        self._poll = select.poll()
-        self._poll.register(self._file, select.POLLIN)
-        self._size, self._waiting = rxbuf, b""
+        self.number, self._size, self._waiting = number, rxbuf, b""
+        self._file, self._poll = None, select.poll()
+        if str(number) == os.getenv("LINK_UART"):
+            self._file = open(int(os.getenv("UART_FD")), "r+b")  # noqa: SIM115
+            self._poll.register(self._file, select.POLLIN)
+        record(f"uart{number}", baud)
+
+    def init(self, baud):  # with no rxbuf, which would leave the console deaf
+        record(f"uart{self.number}", baud)
 
     def any(self):
-        if self._poll.poll(0):
-            self._waiting = (self._waiting + (self._file.read(4096) or b""))[: self._size]  # overflows silently
+        with unlocked:
+            if self._poll.poll(0):
+                self._waiting = (self._waiting + (self._file.read(4096) or b""))[: self._size]  # overflows silently
         return len(self._waiting)
 
+    def read(self, count):
+        data, self._waiting = self._waiting[:count], self._waiting[count:]
+        return data
+
     def readinto(self, buffer, count):
-        buffer[:count], self._waiting = self._waiting[:count], self._waiting[count:]
+        assert count <= len(self._waiting), "the real one would wait"
+        assert self is not _repl[0], "the REPL would take these bytes too"
+        with unlocked:
+            buffer[:count] = self.read(count)
         return count
 
     def write(self, buffer, length):
         self._file.write(buffer, length)
+
+
+_repl = [UART(2, 115_200, 260)]
+
+
+def repl_uart(*uart):
+    if uart:
+        _repl[0] = uart[0]
+        record("repl", int(uart[0] is not None))
+    return _repl[0]

@@ -1,9 +1,11 @@
-"""Byte streams to a board."""
+"""Byte streams to a board. None of them ever blocks for longer than it is asked to."""
 
 import errno
+import os
 import select
-from collections.abc import Iterator
-from contextlib import contextmanager
+import termios
+from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
 
 import serial
@@ -11,11 +13,14 @@ import serial
 from mien.errors import MienError
 from mien_firmware.protocol import BAUD
 
-_WRITE_TIMEOUT_S = 0.1
+AUTO = "auto"
+_ST_VENDOR = 0x0483
 
 
 class Port(Protocol):
     name: str
+
+    def open(self) -> None: ...
 
     def write(self, data: bytes | bytearray) -> None: ...
 
@@ -25,38 +30,72 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
+def usb_boards() -> list[str]:
+    """Return the ports of ST's boards, by names that stay the same when they are plugged in again."""
+    from serial.tools.list_ports import comports
+
+    lasting = {str(path.resolve()): str(path) for path in Path("/dev/serial/by-id").glob("*")}
+    return sorted(lasting.get(port.device, port.device) for port in comports() if port.vid == _ST_VENDOR)
+
+
+def find_port(name: str) -> str:
+    if name != AUTO:
+        return name
+    found = usb_boards()
+    if len(found) > 1:
+        raise MienError(f"there are several boards; give --port one of {', '.join(found)}")
+    if not found:
+        raise MienError("no board found on USB; plug it in, or name its port with --port")
+    return found[0]
+
+
 class SerialPort:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, baud: int = BAUD) -> None:
+        self.name, self._baud = name, baud
+        self._serial: serial.Serial | None = None
+        self.open()
+
+    def open(self) -> None:
+        self.close()
         try:
-            self._serial = serial.Serial(name, BAUD, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True)
-        except serial.SerialException as error:
+            self._serial = serial.Serial(find_port(self.name), self._baud, timeout=0, exclusive=True)
+        except (OSError, termios.error) as error:
             causes: dict[int | None, str] = {
                 errno.ENOENT: "no such serial port; is the board plugged in?",
                 errno.EACCES: "no permission to use this port; join the dialout group and log in again",
                 errno.EAGAIN: "another program is using this port",
                 errno.EBUSY: "another program is using this port",
             }
-            raise MienError(f"{name}: {causes.get(error.errno, 'not a serial port')}") from error
+            raise MienError(f"{self.name}: {causes.get(getattr(error, 'errno', None), 'not a serial port')}") from error
 
-    @contextmanager
-    def _plugged_in(self) -> Iterator[None]:
-        try:
-            yield
-        except serial.SerialTimeoutException as error:
-            raise MienError(f"{self.name}: the port has stalled") from error
-        except OSError as error:
-            raise MienError(f"{self.name}: the port has gone; was the board unplugged?") from error
+    def _gone(self) -> MienError:
+        self.close()
+        return MienError(f"{self.name}: the port has gone; was the board unplugged?")
 
     def write(self, data: bytes | bytearray) -> None:
-        with self._plugged_in():
-            self._serial.write(data)
+        if not self._serial:
+            raise self._gone()
+        try:
+            os.write(self._serial.fileno(), data)  # pyserial's own write spins or waits on a full port
+        except BlockingIOError:
+            pass  # a frame that is dropped or cut is one lost frame
+        except OSError as error:
+            raise self._gone() from error
 
     def read(self, timeout_s: float) -> bytes:
-        with self._plugged_in():
+        if not self._serial:
+            raise self._gone()
+        try:
             # Changing pyserial's own timeout sets the port up again each time.
             ready, _, _ = select.select([self._serial], [], [], timeout_s)
             return self._serial.read(4096) if ready else b""
+        except OSError as error:
+            raise self._gone() from error
 
     def close(self) -> None:
-        self._serial.close()
+        if self._serial:
+            with suppress(OSError, termios.error):
+                self._serial.reset_output_buffer()  # or closing waits up to 30 s for a stalled port to take it
+            with suppress(OSError):
+                self._serial.close()
+            self._serial = None
