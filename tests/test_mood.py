@@ -100,7 +100,7 @@ def test_it_stays_valid_over_a_week_of_visits(name):
 def test_the_personalities_look_different_at_rest():
     faces = [mood_of(name).step(quiet(120)) @ FACES for name in SHIPPED]
     for one, other in combinations(faces, 2):
-        assert np.abs(one - other).max(axis=1).mean() > 0.12
+        assert np.abs(one - other).max(axis=1).mean() > 0.2
 
 
 @EVERY

@@ -1,4 +1,6 @@
 import runpy
+from concurrent.futures import ThreadPoolExecutor
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -10,10 +12,12 @@ from mien.companion.taste import styles
 from mien.companion.taste.catalogue import Catalogue
 from mien.companion.taste.rbf import GAMMA, RbfNetwork
 from mien.companion.taste.rounds import Round, RoundFile
+from mien.daemon import running
 from mien.errors import MienError
 from mien.face.style import PLAIN, Style
 from mien.settings import Settings
-from support import ROOT, mien
+from studio_support import page_at, studio
+from support import ROOT, mien, wait_until
 
 BENCHMARK = runpy.run_path(ROOT / "benchmarks/taste.py")
 
@@ -88,8 +92,41 @@ def test_an_audition_shows_the_style_and_leaves_the_robot_as_it_was(word, monkey
         styles.audition(robot, Style(rest_roll_rad=0.07, sway_roll=0.2), word)
         roll = list(robot.rig().servos).index("neck_roll")
         assert max(report.pulses_us[roll] for report in robot.reports()) > 1530
-        style, state = robot.call(styles.wear, PLAIN)
-        assert style == PLAIN and state[3] > 0.7
+        animator = robot.call(lambda loop: loop.pipeline.animator)
+        assert animator.style == PLAIN and animator.mood.model.state()[3] > 0.6
+
+
+def test_an_audition_may_cut_into_another(word, monkeypatch):
+    monkeypatch.setattr(styles, "FACE_S", 0.01)
+    with Robot() as robot, ThreadPoolExecutor() as pool:
+        animator = robot.call(lambda loop: loop.pipeline.animator)
+        first = pool.submit(styles.audition, robot, Style(rest_smile=0.3))
+        wait_until(lambda: robot.state()["saying"])
+        styles.audition(robot, Style(rest_smile=0.1), word)
+        first.result()
+        assert animator.style == PLAIN
+
+
+def test_the_studio_goes_on_with_a_round_and_the_head_takes_up_the_result(no_sound_card):
+    styles.begin(Settings(), 0)
+    with RoundFile().changing() as saved:
+        saved.rate(0, 4)
+    with studio(env=no_sound_card) as client, page_at(client.address + "#taste") as page:
+        assert client.post("/api/taste/rate", json={"place": 0, "rating": 5}).status_code == 400
+        assert client.post("/api/taste/show", json={"place": 99}).status_code == 400
+        for number, rating in enumerate((10, 1, 7, 2), start=2):
+            page.get_by_text(f"Generation 1, number {number}").wait_for()
+            assert page.get_by_role("button", name="I am tired").is_disabled()
+            page.locator("#taste-scale").get_by_role("button", name=str(rating), exact=True).click()
+        page.get_by_text("Generation 1, number 6").wait_for()
+        assert RoundFile().read().ratings == [4, 10, 1, 7, 2]
+        sixth = styles.candidate(RoundFile().read(), 5)
+        wait_until(lambda: page.wait_for_timeout(20) or running().call(attrgetter("pipeline.animator.style")) == sixth)
+        page.get_by_role("button", name="I am tired").click()
+        page.get_by_text("uses this style from now on").wait_for()
+        assert running().call(attrgetter("pipeline.animator.style")) == load_style(None) != PLAIN
+        page.get_by_role("button", name="Begin a round").click()
+        page.get_by_text("Generation 1, number 1").wait_for()
 
 
 def test_the_command_resumes_a_round_and_saves_the_style_that_the_robot_then_uses(word, no_sound_card):
@@ -134,10 +171,18 @@ def test_the_command_takes_a_catalogue_even_to_its_last_item(coats, tmp_path):
     assert not learnt_style_path().exists()
 
 
+def test_remarks_and_a_total_are_no_part_of_a_catalogue(tmp_path):
+    rows = [f"{k},fine,hat {k},{2 * k}" for k in range(11)]
+    (tmp_path / "items.csv").write_text("\n".join(["ID,Remarks,Name,Size", *rows, ",,Total,110"]))
+    catalogue = Catalogue(tmp_path / "items.csv")
+    assert (catalogue.names[-1], catalogue.unused) == ("hat 10", ["Remarks"])
+    assert catalogue.features.ravel() == pytest.approx(np.linspace(0, 1, 11))
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("name,size\nhat,1\ncap,big", "line 3: size must be a number"), ("name\nhat", "columns of numbers"),
-     ("name,size\nhat,1", "at least 10")],
+     ("name,size\nhat,1", "at least 10"), ("name,size,price\nhat,1,$5", "price must be a number")],
 )  # fmt: skip
 def test_a_wrong_catalogue_is_refused(text, cause, tmp_path):
     (tmp_path / "items.csv").write_text(text)

@@ -1,6 +1,5 @@
 """`mien taste`."""
 
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -51,9 +50,11 @@ def _choose_item(path: Path, restart: bool, seed: int | None) -> None:
     from mien.companion.taste.rounds import Round, RoundFile
 
     catalogue = Catalogue(path)
+    if catalogue.unused:
+        tell(f"Left out, as they hold no numbers: {', '.join(map(repr, catalogue.unused))}")
     file = RoundFile(catalogue)
     if restart or not file.read():
-        file.begin(Round.begin(catalogue, secrets.randbits(32) if seed is None else seed))
+        file.begin(Round.begin(catalogue, seed))
     _rate(lambda saved, place: print(catalogue.names[saved.items[place]]), catalogue)
     with file.changing() as saved:
         favourites, saved.finished = saved.favourite_items(catalogue), True
@@ -76,12 +77,7 @@ def _choose_style(settings: "Settings", line: Path, restart: bool, seed: int | N
         tell(f"Showing styles on {robot.state()['board']}. mien studio draws the face.")
         _rate(lambda saved, place: styles.audition(robot, styles.candidate(saved, place), line))
         style = styles.finish()
-        print(f"Saved {learnt_style_path()}.")
-        if settings.style:
-            print("robot.toml names another style: remove its style line to use this one.")
-        else:
-            robot.call(styles.wear, style)
-            print("The robot uses this style from now on.")
+        print(f"Saved {learnt_style_path()}. {styles.adopt(robot, settings, style)}")
         styles.audition(robot, style, line)
 
 

@@ -2,11 +2,13 @@
 
 from functools import cache
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, field_validator, model_validator
 
 from mien.config import Table, read_toml
 from mien.errors import MienError
+from mien.mood.emotions import Emotion
 from mien.mood.lattice import Lattice
 from mien.mood.markov import Markov
 from mien.mood.model import STEP_S, MoodModel
@@ -25,6 +27,7 @@ class Personality(Table):
     source: str = "authored"
     step_s: float = Field(STEP_S, ge=0.1, le=2)
     ease_s: float = Field(default=0.4, ge=0.4, le=5)
+    resting_face: dict[Emotion, Annotated[float, Field(ge=0, le=1)]] = {}
     markov: Markov | None = None
     lattice: Lattice | None = None
     self_organising: SelfOrganising | None = Field(default=None, alias="self-organising")
@@ -45,6 +48,8 @@ class Personality(Table):
     def _one_model(self) -> "Personality":
         if len(self._tables()) != 1:
             raise ValueError(f"a personality needs exactly one of the tables {', '.join(MODELS)}")
+        if sum(self.resting_face.values()) > 1:
+            raise ValueError("the emotions of resting_face must sum to 1 or less")
         return self
 
     @property

@@ -25,7 +25,11 @@ class Mood:
         self.personality = personality or load_personality()
         self.model = self.personality.build(seed)
         self._frame_hz = frame_hz
-        self._from_heard, self._to_shown = to_heard(self.model.emotions).T, to_shown(self.model.emotions)
+        self._from_heard = to_heard(self.model.emotions).T
+        # The resting face gives way as the model's emotions come to show.
+        resting = self.personality.resting_face
+        self._resting = np.array(list(resting.values())) @ to_shown(list(resting))
+        self._to_shown = to_shown(self.model.emotions) - self._resting
         self._express()
         self._ease = MovingAverage(1, self._target)
         self.wear(PLAIN)
@@ -40,7 +44,7 @@ class Mood:
         self._ease = MovingAverage(max(ease_frames, 1), self._ease.mean())
 
     def _express(self) -> None:
-        self._target = self.model.expression().dot(self._to_shown)
+        self._target = self.model.expression().dot(self._to_shown) + self._resting
 
     def feel(self, emotion: str, strength: float) -> None:
         if emotion not in EMOTIONS:

@@ -102,7 +102,9 @@ def _eye(sketch: _Sketch, w: dict[str, float], side: str, sign: int) -> None:
     raised, wide, squint = w["cheekSquint" + side], w["eyeWide" + side], w["eyeSquint" + side]
     look_x = sign * (w["eyeLookOut" + side] - w["eyeLookIn" + side])
     look_y = w["eyeLookDown" + side] - w["eyeLookUp" + side]
-    sketch.oval(sign * (0.53 + 0.01 * raised), 0.17 - 0.05 * raised, 0.08 + 0.04 * raised, 0.04 + 0.025 * raised, _BLUSH)
+    sketch.oval(
+        sign * (0.53 + 0.01 * raised), 0.17 - 0.05 * raised, 0.08 + 0.04 * raised, 0.04 + 0.025 * raised, _BLUSH
+    )
 
     # Two lids slide over a round eyeball. Their edges are in radii from its centre.
     lower = 1.02 - 0.75 * squint - 0.15 * raised - (0.3 - 0.75 * raised) * _ACROSS**2

@@ -1,6 +1,7 @@
 """A round of ratings, and its file."""
 
 import fcntl
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Literal
@@ -37,9 +38,9 @@ class Round(BaseModel):
         return self
 
     @classmethod
-    def begin(cls, among: np.ndarray | Catalogue, seed: int) -> "Round":
+    def begin(cls, among: np.ndarray | Catalogue, seed: int | None = None) -> "Round":
         """Begin with variations on a vector, or with items of a catalogue drawn by chance."""
-        begun = cls(seed=seed)
+        begun = cls(seed=secrets.randbits(32) if seed is None else seed)
         if isinstance(among, Catalogue):
             begun.items = begun._rng().choice(len(among.names), POPULATION, replace=False).tolist()
             begun.candidates = among.features[begun.items].tolist()

@@ -1,10 +1,11 @@
 """Rounds whose candidates are expression styles, shown on the head."""
 
-import secrets
 import shutil
 import time
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,7 +26,7 @@ FACE_S = 0.8
 
 def begin(settings: Settings, seed: int | None = None) -> None:
     """Begin a round with variations on the style that the robot has now."""
-    RoundFile().begin(Round.begin(load_style(settings.style).vector(), secrets.randbits(32) if seed is None else seed))
+    RoundFile().begin(Round.begin(load_style(settings.style).vector(), seed))
 
 
 def candidate(saved: Round, place: int) -> Style:
@@ -43,31 +44,67 @@ def finish() -> Style:
     return style
 
 
-def wear(loop: "Loop", style: Style, state: list[float] | None = None) -> tuple[Style, list[float]]:
-    """For `Robot.call`. Return the style and the mood's state that this replaces."""
+class _Trial(NamedTuple):
+    """What to go back to. It is kept beside the robot, so an audition that cuts into another still finds it."""
+
+    ticket: int
+    own_style: Style
+    own_mood: list[float]
+
+
+_trials: "WeakKeyDictionary[Loop, _Trial]" = WeakKeyDictionary()
+_tickets = count()
+
+
+def _try_on(loop: "Loop", style: Style) -> int:
     animator = loop.pipeline.animator
-    before = animator.style, animator.mood.model.state()
+    before = _trials.get(loop) or _Trial(0, animator.style, animator.mood.model.state())
+    _trials[loop] = trial = before._replace(ticket=next(_tickets))
     animator.wear(style)
-    if state:
-        animator.mood.restore(state)
-    return before
+    return trial.ticket
 
 
-def feel_afresh(loop: "Loop", emotion: str, strength: float) -> None:
-    """For `Robot.call`. Each style starts from rest, or it would be judged on the mood left by the last."""
-    mood = loop.pipeline.animator.mood
-    mood.model.soothe(1)
-    mood.feel(emotion, strength)
+def _is_on(loop: "Loop", ticket: int) -> bool:
+    return loop in _trials and _trials[loop].ticket == ticket
+
+
+def _feel_afresh(loop: "Loop", ticket: int, emotion: str, strength: float) -> bool:
+    """Each face starts from rest, or a style would be judged on the mood left by the last."""
+    if is_on := _is_on(loop, ticket):
+        loop.pipeline.animator.mood.model.soothe(1)
+        loop.pipeline.animator.mood.feel(emotion, strength)
+    return is_on
+
+
+def _take_off(loop: "Loop", ticket: int) -> None:
+    if _is_on(loop, ticket):
+        trial = _trials.pop(loop)
+        loop.pipeline.animator.wear(trial.own_style)
+        loop.pipeline.animator.mood.restore(trial.own_mood)
+
+
+def _adopt(loop: "Loop", style: Style) -> None:
+    if loop in _trials:
+        _take_off(loop, _trials[loop].ticket)
+    loop.pipeline.animator.wear(style)
 
 
 def audition(robot: "Robot", style: Style, line: Path = CLIP) -> None:
     """Say a line cheerfully in a style and make its other faces, then leave the robot as it was."""
-    before = robot.call(wear, style)
+    ticket = robot.call(_try_on, style)
     try:
-        robot.call(feel_afresh, *LINE_FEELING)
-        robot.say(line.resolve())
-        for emotion in FACES:
-            robot.call(feel_afresh, emotion, 0.8)
-            time.sleep(FACE_S)
+        robot.call(_feel_afresh, ticket, *LINE_FEELING)
+        was_said = robot.say(line.resolve())
+        for emotion in FACES if was_said else ():
+            if robot.call(_feel_afresh, ticket, emotion, 0.8):
+                time.sleep(FACE_S)
     finally:
-        robot.call(wear, *before)
+        robot.call(_take_off, ticket)
+
+
+def adopt(robot: "Robot", settings: Settings, style: Style) -> str:
+    """Have a running robot use the style just learnt, unless its settings name another. Return which happened."""
+    if settings.style and Path(settings.style) != learnt_style_path():
+        return "robot.toml names another style: remove its style line to use this one."
+    robot.call(_adopt, style)
+    return "The robot uses this style from now on."
