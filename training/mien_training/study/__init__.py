@@ -1,0 +1,1 @@
+"""Fitting the games' partner, and analysing a study. Research tools: they make no diagnosis."""
