@@ -1,5 +1,6 @@
 """One ONNX graph that takes any number of frames and one flat state, and runs the emotion encoder at 10 Hz."""
 
+import logging
 import warnings
 from pathlib import Path
 
@@ -93,6 +94,7 @@ class _Face(nn.Module):
 def _trace(module: nn.Module, examples: tuple[Tensor, ...], prefix: str, length: str) -> onnx.GraphProto:
     """Export with the first axis free on all inputs but the last, the state."""
     shapes = (*[{0: torch.export.Dim(length)}] * (len(examples) - 1), None)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the torchvision operators that it lacks
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(module.eval(), examples, dynamic_shapes=shapes, opset_version=_OPSET, verbose=False)

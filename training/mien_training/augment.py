@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from mien.audio import RATE_HZ
+from mien.audio import FRAME_SAMPLES, RATE_HZ
 
 _BANK_SIZE = 200
 _EQ_KNOTS_HZ = (0, 120, 300, 600, 1100, 1900, 3000, 4500, 6300, 8000)
@@ -14,6 +14,12 @@ _EQ_KNOTS_HZ = (0, 120, 300, 600, 1100, 1900, 3000, 4500, 6300, 8000)
 
 def unit_level(samples: np.ndarray) -> np.ndarray:
     return (samples / (samples.std() + 1e-12)).astype(np.float32)
+
+
+def speech_level(samples: np.ndarray) -> float:
+    """Return the RMS of the frames within 30 dB of the loudest, so that pauses do not lower it."""
+    power = np.square(np.pad(samples, (0, -len(samples) % FRAME_SAMPLES))).reshape(-1, FRAME_SAMPLES).mean(axis=1)
+    return float(np.sqrt(power[power >= power.max() / 1000].mean() + 1e-18))
 
 
 class Augmenter:
@@ -51,14 +57,14 @@ class Augmenter:
         )
 
     def __call__(self, samples: np.ndarray, harshness: float) -> np.ndarray:
-        """`samples` are at unit level. `harshness` scales the chances of a room and of loud noise."""
+        """`samples` are at unit level. `harshness` scales the chances of a room, a filter and loud noise."""
         rng = self._rng
         spectrum = np.zeros(len(self._hz), np.complex64)
         source = fft.rfft(samples)[: len(spectrum)]
         spectrum[: len(source)] = source
         if rng.random() < 0.3 * harshness:
             spectrum *= self._rooms[rng.integers(len(self._rooms))]
-        if rng.random() < 0.8:
+        if rng.random() < 0.8 * harshness:
             spectrum *= self._microphones[rng.integers(len(self._microphones))]
         out = fft.irfft(spectrum, self._n)
         draw = rng.random()

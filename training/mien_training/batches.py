@@ -56,9 +56,10 @@ class Batches:
         self._rng = rng = np.random.default_rng(seed)
         self._clips, self._chances = _chances(clips, stage.shares)
         self._n = n = (stage.frames + _LEAD_FRAMES) * FRAME_SAMPLES
-        self._sounds = [unit_level(SOUNDS[k % len(SOUNDS)](n, rng)) for k in range(_BANK_SIZE)]
+        size = min(_BANK_SIZE, max(stage.steps, len(SOUNDS)))  # a short run would not use more
+        self._sounds = [unit_level(SOUNDS[k % len(SOUNDS)](n, rng)) for k in range(size)]
         noises = [clip for clip in clips if not clip.is_speech]
-        picked = rng.permutation(len(noises))[: _BANK_SIZE // 2]
+        picked = rng.permutation(len(noises))[: size // 2]
         self._backgrounds = self._sounds + [unit_level(np.resize(audio[noises[k]], n).astype(float)) for k in picked]
         self._augment = Augmenter(n, rng, lambda: self._pick(self._backgrounds))
 

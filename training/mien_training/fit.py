@@ -8,20 +8,18 @@ from typing import Any
 
 import torch
 from rich.progress import Progress
-from torch import distributed, nn
+from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from mien.errors import MienError
 from mien.files import replacing
 from mien_training.batches import Batch, Batches
 from mien_training.config import Stage
 from mien_training.objectives import Objective
+from mien_training.processes import count, meet, rank
 
 _WARM_UP_STEPS = 200
-
-
-def is_first_process() -> bool:
-    return not distributed.is_initialized() or distributed.get_rank() == 0
 
 
 def _rate_share(step: int, steps: int) -> float:
@@ -69,8 +67,8 @@ def fit(
 
     if done < stage.steps:
         batches = batches_from(done)
-        shared = DistributedDataParallel(objective.train()) if distributed.is_initialized() else objective.train()
-        with Progress(disable=not is_first_process()) as progress:
+        shared = DistributedDataParallel(objective.train()) if count() > 1 else objective.train()
+        with Progress(disable=rank() > 0) as progress:
             for step in progress.track(range(done, stage.steps), stage.steps, done, description=checkpoint.stem):
                 with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                     loss = shared(batches(device))
@@ -81,14 +79,17 @@ def fit(
                     optimiser.param_groups[0]["lr"] = stage.learning_rate * _rate_share(step, stage.steps)
                     optimiser.step()
                 average.update_parameters(objective)
-                if ((step + 1) % stage.check_every and step + 1 < stage.steps) or not is_first_process():
+                if ((step + 1) % stage.check_every and step + 1 < stage.steps) or rank():
                     continue
                 with torch.no_grad():
                     val_loss = sum(average(batch).item() for batch in validation) / len(validation)
                 progress.print(f"{checkpoint.stem} step {step + 1}: loss {loss.item():.4f}, validation {val_loss:.4f}")
+                if not math.isfinite(val_loss):
+                    raise MienError(f"training has diverged at step {step + 1}; lower the learning_rate")
                 if val_loss < best_loss:
                     best_loss, best = val_loss, copy.deepcopy(average.get_submodule("module.part").state_dict())
                 state = {name: thing.state_dict() for name, thing in resumable.items()}
                 with replacing(checkpoint) as scratch:
                     torch.save({"done": step + 1, "best_loss": best_loss, "best": best, **state}, scratch)
-    part.load_state_dict(best)
+    meet()
+    part.load_state_dict(torch.load(checkpoint, map_location=device, weights_only=True)["best"])

@@ -1,18 +1,12 @@
 """What each stage of training minimises."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from mien.face.channels import EMOTIONS, N_POSE, PARTING, columns, pose_of
+from mien.face.channels import N_POSE, PARTING
 from mien_training.batches import Batch
 from mien_training.config import FaceStage
-from mien_training.corpus import Clip, read_rows
 from mien_training.speech2head import EMOTION_STRIDE, Speech2Head, Stateful
 from mien_training.teacher.targets import PHONE, SEALED, SPEAKING
 
@@ -83,20 +77,3 @@ class FaceObjective(Objective):
                 + 1.5 * binary_cross_entropy_with_logits(face.seal_logit, targets[..., SEALED])
                 + 0.12 * cross_entropy(phones.flatten(0, 1), targets[..., PHONE].flatten(0, 1))
             )
-
-
-def mean_expressions(folders: Sequence[Path], clips: Sequence[Clip]) -> Tensor:
-    """Return each emotion's mean measured face, less each speaker's own neutral one."""
-    by_id = {clip.id: clip for clip in clips if clip.emotion in EMOTIONS}
-    faces = defaultdict(list)
-    for path in (folder / "expression_means.csv" for folder in folders):
-        for row in read_rows(path) if path.exists() else []:
-            if clip := by_id.get(row.pop("id")):
-                faces[clip.speaker, clip.emotion].append(pose_of({name: float(value) for name, value in row.items()}))
-    changes = defaultdict(list)
-    for (speaker, emotion), poses in faces.items():
-        if (speaker, "neutral") in faces:
-            changes[emotion].append(np.mean(poses, axis=0) - np.mean(faces[speaker, "neutral"], axis=0))
-    table = np.array([np.mean(changes[name] or [np.zeros(N_POSE)], axis=0) for name in EMOTIONS]).clip(0)
-    table[:, columns("eyeBlink")] = 0  # blinks are idle life's
-    return torch.tensor(table, dtype=torch.float32)

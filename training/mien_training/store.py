@@ -8,6 +8,7 @@ from rich.progress import track
 
 from mien.files import replacing
 from mien_training.corpus import Clip
+from mien_training.processes import count, meet, rank
 
 
 class Store:
@@ -21,9 +22,10 @@ class Store:
         return np.load(self._path(clip), mmap_mode="r")
 
     def fill(self, clips: Sequence[Clip], make: Callable[[Clip], np.ndarray], doing: str) -> "Store":
-        """Make the arrays that are not there yet."""
-        missing = [clip for clip in clips if not self._path(clip).exists()]
-        for clip in track(missing, doing, disable=not missing):
+        """Make the arrays that are not there yet. Several processes share the work."""
+        missing = [clip for clip in clips[rank() :: count()] if not self._path(clip).exists()]
+        for clip in track(missing, doing, disable=not missing or rank() > 0):
             with replacing(self._path(clip)) as scratch:
                 np.save(scratch, make(clip))
+        meet()
         return self

@@ -1,6 +1,5 @@
 """Make a corpus of synthesised speech, since a robot's own voice is synthetic."""
 
-import csv
 import io
 import subprocess
 import wave
@@ -13,8 +12,9 @@ from rich.progress import track
 
 from mien.audio import RATE_HZ
 from mien.audio.resample import Resampler
+from mien.errors import MienError
 from mien.files import replacing
-from mien_training.corpus import COLUMNS
+from mien_training.corpus import COLUMNS, write_table
 
 # Text and pace (1 is the voice's own) -> a WAV file.
 Voice = Callable[[str, float], bytes]
@@ -23,7 +23,10 @@ Voice = Callable[[str, float], bytes]
 def espeak_voice(name: str) -> Voice:
     def speak(text: str, pace: float) -> bytes:
         command = ["espeak-ng", "--stdout", "--stdin", "-v", name, "-s", str(round(165 * pace))]
-        return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+        result = subprocess.run(command, input=text.encode(), capture_output=True)
+        if result.returncode:
+            raise MienError(f"espeak-ng has no voice called {name}")
+        return result.stdout
 
     return speak
 
@@ -57,7 +60,4 @@ def synthesise(lines: Sequence[str], voices: Sequence[str], split: str, folder: 
                 soundfile.write(scratch, 0.9 * Resampler(rate_hz).step(samples), RATE_HZ)
         row = {"id": clip_id, "corpus": "synthetic", "speaker": name, "split": split, "language": "en", "text": line}
         rows.append(row | {"seconds": f"{soundfile.info(path).duration:.2f}", "audio": f"audio/{path.name}"})
-    with replacing(folder / "clips.csv") as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, COLUMNS)
-        writer.writeheader()
-        writer.writerows(rows)
+    write_table(folder / "clips.csv", COLUMNS, rows)

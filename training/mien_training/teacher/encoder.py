@@ -15,8 +15,9 @@ _MARGIN_FRAMES = 50
 
 class Encoder:
     def __init__(self, device: torch.device, bfloat16: bool) -> None:
-        from transformers import Wav2Vec2Model
+        from transformers import Wav2Vec2Model, logging
 
+        logging.set_verbosity_error()  # it would list every weight of the layers that we leave out
         self._dtype = torch.bfloat16 if bfloat16 else torch.float32
         self._device = device
         self._model = Wav2Vec2Model.from_pretrained(MODEL, num_hidden_layers=max(LAYERS)).eval()

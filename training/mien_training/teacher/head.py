@@ -8,6 +8,7 @@ import torch
 from rich.progress import track
 from torch import Tensor, nn
 
+from mien.errors import MienError
 from mien_training.corpus import Clip
 from mien_training.store import Store
 from mien_training.teacher.encoder import WIDTH
@@ -60,7 +61,9 @@ def fit_head(
     rng = np.random.default_rng(seed)
     measures = measure(clips)
     pools = [[clip for clip in clips if clip.id in measures], [clip for clip in clips if not phones[clip].all()]]
-    draws = [(pool, _chances(pool)) for pool in pools if pool]
+    if not all(pools):
+        raise MienError('fitting a teacher needs tracked faces, and English text or phones; or set teacher = "shipped"')
+    draws = [(pool, _chances(pool)) for pool in pools]
 
     def window(clip: Clip) -> list[np.ndarray]:
         n_frames = len(phones[clip])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mien.audio import FRAME_HZ, RATE_HZ
-from mien_training.corpus import Clip
+from mien_training.corpus import Clip, Phone
 
 # ARPAbet by lip shape. RELEASE is ours: the end of p and b, when the lips have already parted.
 SHAPES = {
@@ -62,6 +62,12 @@ def _align(clip: Clip) -> list[tuple[float, float, str]]:
         spans.append((start_s, release_s, phone.name if phone.name in PHONES else "SIL"))
         spans.append((release_s, start_s + length_s, "RELEASE"))
     return spans
+
+
+def aligned_shapes(clip: Clip) -> list[Phone]:
+    """Return the lip shapes of an English clip with text."""
+    shapes = {name: shape for shape, names in SHAPES.items() for name in names.split()}
+    return [Phone(start_s, end_s, shapes[name]) for start_s, end_s, name in _align(clip) if end_s > start_s]
 
 
 def possible_phones(clip: Clip, n_frames: int) -> np.ndarray:

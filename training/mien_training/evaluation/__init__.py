@@ -1,0 +1,1 @@
+"""How true a model is: lips, emotion, neck, in rooms and through rigs."""

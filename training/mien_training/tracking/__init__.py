@@ -1,0 +1,1 @@
+"""From videos and recordings to a corpus."""
