@@ -121,12 +121,21 @@ def running() -> "Robot | None":
 
 
 @contextmanager
+def awake(settings: Settings, seed: int = 0, **options: Any) -> Iterator["Robot"]:
+    """Yield a robot of this process, in the character that the settings name. `options` are `Robot`'s."""
+    from mien.character import in_character, load_character
+    from mien.robot import Robot
+
+    load_character(settings)  # a bad file is refused before anything moves
+    with Robot.from_settings(settings, seed, **options) as robot, in_character(robot, settings, seed):
+        yield robot
+
+
+@contextmanager
 def reach(settings: Settings) -> Iterator["Robot"]:
     """Yield the daemon's robot or, with no daemon, one of our own that is parked afterwards."""
     if robot := running():
         yield robot
     else:
-        from mien.robot import Robot
-
-        with Robot.from_settings(settings) as robot:
+        with awake(settings) as robot:
             yield robot

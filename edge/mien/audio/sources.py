@@ -27,16 +27,16 @@ class Block(NamedTuple):
 Source = Generator[Block, None, None]
 
 
-def frames_of(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def frames_of(blocks: Iterable[np.ndarray], frame_samples: int = FRAME_SAMPLES) -> Iterator[np.ndarray]:
     """Cut blocks into frames of 20 ms. The last is filled up with silence."""
     left = np.zeros(0, np.float32)
     for block in blocks:
         joined = np.concatenate((left, block))
-        whole = len(joined) - len(joined) % FRAME_SAMPLES
-        yield from joined[:whole].reshape(-1, FRAME_SAMPLES)
+        whole = len(joined) - len(joined) % frame_samples
+        yield from joined[:whole].reshape(-1, frame_samples)
         left = joined[whole:]
     if len(left):
-        yield np.pad(left, (0, FRAME_SAMPLES - len(left)))
+        yield np.pad(left, (0, frame_samples - len(left)))
 
 
 def scheduled(blocks: Iterable[np.ndarray], clock: Clock, start_s: Callable[[], float]) -> Source:

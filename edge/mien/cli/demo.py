@@ -35,7 +35,7 @@ def demo(
     times_s = np.arange(FRAME_S / 2, sound.seconds, FRAME_S)
     latest = np.searchsorted([report.time_s for report in reports], times_s).clip(1) - 1
     poses = loop.pipeline.mapping.poses(np.array([report.pulses_us for report in reports]))
-    write_video(out, poses[latest], sound.blocks())
+    write_video(out, poses[latest], sound)
     median_ms, p99_ms, _ = latency_figures(reports).values()
     print(f"Latency from sound to pulse: {median_ms:.1f} ms median, {p99_ms:.1f} ms p99. Not included: {NOT_SEEN}.")
     print(f"Saved {out}: the face that the board's pulses give, with sound.")

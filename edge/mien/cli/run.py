@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli.options import ModelFile, Port, RigName, Seed, tell
-from mien.cli.studio import LISTEN_HELP, LOOPBACK
+from mien.cli.studio import LISTEN_HELP, LOOPBACK, PersonalityName, StyleFile
 from mien.errors import MienError
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ def run(
     microphone: Annotated[str | None, typer.Option(help="A device's number or part of its name.")] = None,
     rate: Annotated[int, typer.Option(help="The sample rate of raw PCM, which is 16-bit and mono.")] = 16_000,
     model: ModelFile = None,
+    personality: PersonalityName = None,
+    style: StyleFile = None,
     seed: Seed = 0,
     studio: Annotated[bool, typer.Option("--studio", help="Serve the studio's web page too.")] = False,
     listen: Annotated[str | None, typer.Option(help=LISTEN_HELP)] = None,
@@ -74,13 +76,16 @@ def run(
     """Move the head to live sound, until it ends or Ctrl-C."""
     from mien import daemon
     from mien.outputs.tables import pulse_log
-    from mien.robot import Robot
     from mien.settings import load_settings
     from mien.studio.door import Door, serving
 
-    settings = load_settings(port=port, rig=rig, model=model, microphone=microphone)
+    settings = load_settings(
+        port=port, rig=rig, model=model, microphone=microphone, personality=personality, style=style
+    )
     idle, overlays = _input(heard, settings.microphone, rate)
-    inputs = [Path(name) for name in (heard, settings.rig, settings.model) if name]
+    inputs = [
+        Path(name) for name in (heard, settings.rig, settings.model, settings.personality, settings.style) if name
+    ]
     if log and log.exists() and any(path.exists() and log.samefile(path) for path in inputs):
         raise MienError(f"{log}: the log would overwrite an input")
 
@@ -91,7 +96,7 @@ def run(
             door = Door.open(listen or LOOPBACK)
             tell(f"The studio is at {door.url}")
             stack.enter_context(serving(door))
-        robot = stack.enter_context(Robot.from_settings(settings, seed, idle, overlays))
+        robot = stack.enter_context(daemon.awake(settings, seed, idle=idle, overlays=overlays))
         stack.enter_context(daemon.serving(robot))
         write = stack.enter_context(pulse_log(log, robot.rig().servos)) if log else None
         tell(f"Live on {robot.state()['board']}. Ctrl-C parks the head.")

@@ -8,6 +8,8 @@ import typer
 from mien.cli.options import ModelFile, Port, RigName, Seed, tell
 from mien.errors import MienError
 
+PersonalityName = Annotated[str | None, typer.Option(help="A personality file, or the name of a shipped one.")]
+StyleFile = Annotated[str | None, typer.Option(help="A style file, or plain.")]
 LOOPBACK = "127.0.0.1"
 LISTEN_HELP = "The studio's HOST or HOST:PORT. Any but loopback needs the token that is printed."
 
@@ -17,17 +19,19 @@ def studio(
     port: Port = None,
     rig: RigName = None,
     model: ModelFile = None,
+    personality: PersonalityName = None,
+    style: StyleFile = None,
     seed: Seed = 0,
 ) -> None:
     """Serve a web page to see, try and calibrate the head. It joins a running `mien run`, or wakes the head itself."""
     from mien import daemon
-    from mien.robot import Robot
     from mien.settings import load_settings
     from mien.studio.door import Door, serving
 
+    flags = {"port": port, "rig": rig, "model": model, "personality": personality, "style": style}
     is_running = daemon.running() is not None
-    if is_running and (port or rig or model):
-        raise MienError("mien is already running, so --port, --rig and --model cannot apply; leave them out or stop it")
+    if is_running and (given := [name for name, value in flags.items() if value is not None]):
+        raise MienError(f"mien is already running, so --{given[0]} cannot apply; leave it out, or stop mien first")
     door = Door.open(listen)
     greeting = f"The studio is at {door.url}"
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -36,7 +40,7 @@ def studio(
             tell(greeting)
             raise typer.Exit(server.wait())
         stack.enter_context(daemon.claim())
-        robot = stack.enter_context(Robot.from_settings(load_settings(port=port, rig=rig, model=model), seed))
+        robot = stack.enter_context(daemon.awake(load_settings(**flags), seed))
         stack.enter_context(daemon.serving(robot))
         tell(f"{greeting}\nLive on {robot.state()['board']}. Ctrl-C parks the head.")
         while not robot.has_ended(0.2):

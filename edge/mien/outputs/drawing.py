@@ -182,7 +182,7 @@ def _mouth(sketch: _Sketch, w: dict[str, float], gap: float, drop: float) -> Non
 
 def draw_face(pose: np.ndarray) -> list[Shape]:
     """Return the shapes of a pose, back to front, as someone facing the head sees it."""
-    w = dict(zip(POSE, pose.tolist(), strict=False))
+    w = dict(zip(POSE, pose.clip(-1, 1).tolist(), strict=False))
     sketch = _Sketch()
     drop = 0.33 * w["jawOpen"]
     _head(sketch, drop)

@@ -1,18 +1,24 @@
 """Pictures of the face, and MP4 videos of it with sound."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mien.audio import FRAME_HZ, RATE_HZ
+from mien.audio import FRAME_HZ
+from mien.audio.file import AudioFile
+from mien.audio.resample import Resampler
 from mien.audio.sources import frames_of
 from mien.files import replacing
 from mien.outputs.drawing import BACKGROUND, draw_face
+from mien.rig.limiter import Limiter
+from mien.rig.mapping import Mapping
+from mien.rig.schema import Rig
 
 SIZE_PX = 480
+_SOUND_HZ = 48_000
 _OVERSAMPLING = 2  # Pillow's polygons have hard edges
 
 
@@ -25,17 +31,25 @@ def paint(pose: np.ndarray, size_px: int = SIZE_PX) -> Image.Image:
     return image.reduce(_OVERSAMPLING)
 
 
-def write_video(path: Path, poses: Iterable[np.ndarray], sound: Iterable[np.ndarray]) -> None:
-    """Save one pose for each 20 ms of `sound`, which comes in blocks at 16 kHz."""
-    with replacing(path) as scratch, av.open(str(scratch), "w", format="mp4") as movie:
+def as_the_rig_moves(rig: Rig, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Yield, for each row of a track, the pose that a rig reaches within its ranges and speeds."""
+    mapping, limiter = Mapping(rig), Limiter(rig)
+    for block in blocks:
+        yield from mapping.poses(limiter.step(mapping.pulses_us(block)))
+
+
+def write_video(path: Path, poses: Iterable[np.ndarray], sound: AudioFile) -> None:
+    """Save one pose for each 20 ms of `sound`."""
+    heard = frames_of(map(Resampler(sound.rate_hz, _SOUND_HZ).step, sound.native_blocks()), _SOUND_HZ // FRAME_HZ)
+    with replacing(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "+faststart"}) as movie:
         picture = movie.add_stream("libx264", FRAME_HZ, {"preset": "veryfast", "crf": "23"})
         picture.width = picture.height = SIZE_PX
         picture.pix_fmt = "yuv420p"
-        audio = movie.add_stream("aac", RATE_HZ, layout="mono")
-        for count, (pose, samples) in enumerate(zip(poses, frames_of(sound), strict=False)):
-            heard = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
-            heard.sample_rate, heard.pts = RATE_HZ, count * len(samples)
+        audio = movie.add_stream("aac", _SOUND_HZ, layout="mono")
+        for count, (pose, samples) in enumerate(zip(poses, heard, strict=False)):
+            frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
+            frame.sample_rate, frame.pts = _SOUND_HZ, count * len(samples)
             movie.mux(picture.encode(av.VideoFrame.from_image(paint(pose))))
-            movie.mux(audio.encode(heard))
+            movie.mux(audio.encode(frame))
         movie.mux(picture.encode())
         movie.mux(audio.encode())
