@@ -130,8 +130,8 @@ def test_the_demo_runs_from_the_wheel_with_no_torch_and_shows_a_moving_mouth(tmp
         sound = np.concatenate([frame.to_ndarray()[0] for frame in movie.decode(audio=0)])
         movie.seek(0)
         dark = np.array(
-            [(frame.to_ndarray(format="gray")[290:380, 200:280] < 60).sum() for frame in movie.decode(video=0)]
+            [(frame.to_ndarray(format="gray")[285:380, 200:280] < 60).sum() for frame in movie.decode(video=0)]
         )
-    assert len(sound) / 16_000 == pytest.approx(len(dark) / 50, abs=0.15)
-    loudness = np.resize(sound, (len(dark), 320)).std(axis=1)
+    assert len(sound) / 48_000 == pytest.approx(len(dark) / 50, abs=0.15)
+    loudness = np.resize(sound, (len(dark), 960)).std(axis=1)
     assert np.corrcoef(dark, loudness)[0, 1] > 0.3

@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import resample_poly
 
 from mien.face.animator import Animator
 from mien.face.channels import INDEX
@@ -13,13 +15,14 @@ from mien.face.model import Model
 from support import MIEN, read_table
 
 
-def test_what_the_robot_says_a_microphone_hears_and_a_jaw_follows(sound_card, speech, tmp_path):
+@pytest.mark.parametrize("call", ["say(clip)", "stream([soundfile.read(clip, dtype='int16')[0].tobytes()], 24_000)"])
+def test_what_the_robot_says_a_microphone_hears_and_a_jaw_follows(call, sound_card, speech, tmp_path):
     clip, log = tmp_path / "clip.wav", tmp_path / "log.csv"
-    soundfile.write(clip, speech[:64_000], 16_000)
+    soundfile.write(clip, resample_poly(speech[:64_000], 3, 2), 24_000)
     with subprocess.Popen([*MIEN, "run", "--log", log], env=sound_card, stderr=subprocess.PIPE, text=True) as run:
         try:
             assert any(line.startswith("Live") for line in run.stderr)
-            script = f"import mien, time\nwith mien.Robot() as robot: robot.say({str(clip)!r})"
+            script = f"import mien, soundfile\nclip = {str(clip)!r}\nwith mien.Robot() as robot: robot.{call}"
             said = subprocess.run(
                 [sys.executable, "-c", script], env=sound_card, capture_output=True, text=True, timeout=60
             )

@@ -22,7 +22,8 @@ from mien.audio.sources import Pipe, Source, paced, piped, quiet, silence
 from mien.errors import MienError
 from mien.loop import Loop, Report
 from mien.overlays import Hold, Playback
-from mien.rig.schema import DEFAULT_RIG, Rig
+from mien.rig import calibration
+from mien.rig.schema import DEFAULT_RIG, Rig, rig_path
 from mien.settings import Settings
 from mien.tracks import read_track
 
@@ -70,7 +71,7 @@ class Robot:
         self._ended: Future[None] = Future()
         self._loop = Loop.open(port, rig, model, seed).__enter__()
         self._loop.pipeline.overlays.update(overlays or {})
-        self._rig_name = str(Path(rig).resolve() if Path(rig).is_file() else rig)
+        self._rig_file = rig_path(rig).resolve()
         self._rig_seen = 0, self.rig()
         self._idle = idle or (lambda: silence(self._loop.link.clock))
         threading.Thread(target=self._move, name="mien", daemon=True).start()
@@ -162,22 +163,24 @@ class Robot:
         self.follow(None)
 
     def stop(self) -> None:
-        """Park the head and switch its servos off, until `wake`."""
+        """Have the head park and switch its servos off, until `wake`. It returns before they are off."""
         self.call(Loop.stop)
+        self.call(Loop.jog, {})  # or waking would drive a servo back to where someone had to stop it
 
     def wake(self) -> None:
         """Start the servos after `stop`, or after an emergency stop that has been released."""
         self.call(Loop.wake)
 
     def rig(self) -> Rig:
-        return self._loop.pipeline.rig
+        calibrating = calibration.under_way(self._loop)
+        return calibrating.rig if calibrating else self._loop.pipeline.rig
 
-    def rig_name(self) -> str:
-        """Return the file that the rig was read from, or a shipped rig's name."""
-        return self._rig_name
+    def rig_file(self) -> Path:
+        """Return the file that the robot's rig was read from."""
+        return self._rig_file
 
     def state(self) -> dict[str, Any]:
-        """Return what docs/api.md lists. It answers at once, even while the head is parking."""
+        """Return what docs/api.md lists."""
         if self.rig() is not self._rig_seen[1]:
             self._rig_seen = self._rig_seen[0] + 1, self.rig()
         return {
@@ -186,6 +189,7 @@ class Robot:
             "saying": self._saying,
             "mood": self._loop.pipeline.animator.mood.shown(),
             "rig_revision": self._rig_seen[0],
+            **self._loop.condition(),
         }
 
     def reports(self, after_s: float = -1e-9, wait_s: float = 0) -> list[Report]:

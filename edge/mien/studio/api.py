@@ -15,7 +15,7 @@ from mien.audio import RATE_HZ
 from mien.config import Table
 from mien.errors import MienError
 from mien.studio.feed import describe
-from mien.studio.parts import Head
+from mien.studio.parts import Head, rig_as_json
 
 router = APIRouter()
 Label = Annotated[str, Query(max_length=200)]
@@ -44,9 +44,7 @@ def state(robot: Head) -> dict[str, Any]:
 
 @router.get("/rig")
 def rig(robot: Head) -> dict[str, Any]:
-    """The servos are a list, in the order of a frame's pulses, which a JSON object would not keep."""
-    table = robot.rig().model_dump()
-    return table | {"servos": [{"name": name, **servo} for name, servo in table["servos"].items()]}
+    return rig_as_json(robot.rig())
 
 
 @router.post("/feel")

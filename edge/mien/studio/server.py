@@ -8,6 +8,7 @@ from typing import cast
 import uvicorn
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import FileResponse
@@ -24,12 +25,13 @@ from mien.studio.guard import MAX_BODY_BYTES, Guard, refusal
 _STATIC = Path(__file__).with_name("static")
 
 
-def _one_line(error: RequestValidationError) -> str:
+def _one_line(error: RequestValidationError | ValidationError) -> str:
     # A misspelt key also shows as a missing one, and the misspelling is the cause.
     first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     if first["type"] == "json_invalid" or isinstance(first.get("input"), bytes):
         return "the body must be JSON, sent with Content-Type: application/json"
-    return f"{'.'.join(map(str, first['loc'][1:] or first['loc']))}: {first['msg'].removeprefix('Value error, ')}"
+    place = ".".join(map(str, first["loc"][1:] or first["loc"]))
+    return ": ".join(filter(None, (place, first["msg"].removeprefix("Value error, "))))
 
 
 def make_app(robot: Robot, name: str = "localhost", token: str | None = None) -> FastAPI:
@@ -46,7 +48,8 @@ def make_app(robot: Robot, name: str = "localhost", token: str | None = None) ->
     app.add_middleware(Guard, name=name, token=token)
     app.exception_handler(MienError)(lambda _, error: refusal(400, str(error)))
     app.exception_handler(OSError)(lambda _, error: refusal(500, f"{error.filename or 'mien'}: {error.strerror}"))
-    app.exception_handler(RequestValidationError)(lambda _, error: refusal(400, _one_line(error)))
+    for invalid in (RequestValidationError, ValidationError):
+        app.exception_handler(invalid)(lambda _, error: refusal(400, _one_line(error)))
     app.exception_handler(HTTPException)(lambda _, error: refusal(error.status_code, error.detail))
     app.exception_handler(ClientDisconnect)(lambda *_: refusal(400, "the request was cut off"))
 

@@ -18,7 +18,8 @@
         robot.feel("happy", body.strength)
 
 `robot` is the daemon's `Robot`, in another process: arguments and results are pickled, so `robot.call` takes a
-module-level function, not a lambda. A `MienError` becomes a 400 with its message. A body may hold 1 MiB. Only a POST
+module-level function, not a lambda, and from a module that does not import FastAPI, or the head
+stalls while the daemon loads that. A `MienError` becomes a 400 with its message. A body may hold 1 MiB. Only a POST
 may change anything.
 
 `panels/greet/static/` is served under /panels/greet/. Its `panel.html` fills the tab, beside the twin and under the

@@ -39,7 +39,7 @@ function showFace() {
 }
 
 function showStatus(text, kind) {
-  if ($("status").textContent !== text) $("status").textContent = text;
+  if ($("status").textContent !== text) $("status").textContent = $("status").title = text;
   document.body.dataset.status = kind;
   $("wake").hidden = kind !== "stopped";
 }
@@ -55,7 +55,9 @@ function watch() {
     }
     for (const frame of frames) emit("frame", frame);
     if (!state) return;
-    showStatus(state.awake ? "Live" : "Stopped", state.awake ? "live" : "stopped");
+    const kind = !state.link_up ? "lost" : state.awake ? "live" : "stopped";
+    const doing = state.calibrating ? `Calibrating ${state.calibrating}` : "Live";
+    showStatus(state.reason ? `Not moving: ${state.reason.replace(/; run: .*/, "")}` : doing, kind);
     $("board").textContent = `Drawn from the pulses that ${state.board} reports`;
     emit("state", state);
     if (revision !== state.rig_revision) {

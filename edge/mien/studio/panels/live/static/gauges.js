@@ -52,8 +52,11 @@ function health(state, frames) {
   const at = (share) => latencies[Math.floor(share * (latencies.length - 1))]?.toFixed(0) ?? "–";
   return {
     "Sound to pulse": `${at(0.5)} ms, p99 ${at(0.99)} ms`,
-    Link: state.board,
-    Board: state.awake ? "live" : "stopped",
+    Link: state.link_up ? `up, ${state.frames_lost} frames lost` : "down",
+    Board: state.board_state,
+    ...(state.voltage_v !== null && { "Servo supply": `${state.voltage_v.toFixed(2)} V` }),
+    ...(state.narrowed.length && { "Not calibrated": `${state.narrowed.length} servos` }),
+    ...(state.reason && { "Why it is still": state.reason }),
   };
 }
 
