@@ -134,7 +134,7 @@ def test_the_command_resumes_a_round_and_saves_the_style_that_the_robot_then_use
     with RoundFile().changing() as saved:
         for place in range(4):
             saved.rate(place, 2 + place)
-    first = mien("taste", "--line", word, input="tired\n12\n9\nq\n", env=no_sound_card)
+    first = mien("taste", input="tired\n12\n9\nq\n", env=no_sound_card)
     assert first.returncode == 0 and "number 5" in first.stderr
     assert "at least 5 ratings" in first.stderr and "from 1 to 10" in first.stderr
     assert RoundFile().read().ratings == [2, 3, 4, 5, 9] and not learnt_style_path().exists()
@@ -159,7 +159,7 @@ def test_a_catalogue_round_shows_real_items_once_each_and_finds_good_ones(coats)
         saved.rate(place, round(liking[saved.items[place]]), catalogue)
     assert len(set(saved.items)) == 30
     assert saved.candidates == catalogue.features[saved.items].tolist()
-    assert all(liking[item] > np.percentile(liking, 90) for item, _ in saved.favourite_items(catalogue))
+    assert all(liking[item] > np.percentile(liking, 90) for item in saved.favourite_items(catalogue))
 
 
 def test_the_command_takes_a_catalogue_even_to_its_last_item(coats, tmp_path):

@@ -58,9 +58,9 @@ def _choose_item(path: Path, restart: bool, seed: int | None) -> None:
     _rate(lambda saved, place: print(catalogue.names[saved.items[place]]), catalogue)
     with file.changing() as saved:
         favourites, saved.finished = saved.favourite_items(catalogue), True
-    print("You should like these best, at these ratings:")
-    for item, rating in favourites:
-        print(f"{rating:5.1f}  {catalogue.names[item]}")
+    print("You should like these best:")
+    for rank, item in enumerate(favourites, start=1):
+        print(f"{rank}.  {catalogue.names[item]}")
 
 
 def _choose_style(settings: "Settings", line: Path, restart: bool, seed: int | None) -> None:
@@ -75,7 +75,8 @@ def _choose_style(settings: "Settings", line: Path, restart: bool, seed: int | N
         styles.begin(settings, seed)
     with reach(settings) as robot:
         tell(f"Showing styles on {robot.state()['board']}. mien studio draws the face.")
-        _rate(lambda saved, place: styles.audition(robot, styles.candidate(saved, place), line))
+        with styles.auditioning(robot, line) as show:
+            _rate(lambda saved, place: show(styles.candidate(saved, place)))
         style = styles.finish()
         print(f"Saved {learnt_style_path()}. {styles.adopt(robot, settings, style)}")
         styles.audition(robot, style, line)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.errors import MienError
 from mien.face.channels import EMOTIONS
-from mien.mood.emotions import HEARD_AS
+from mien.mood.emotions import HEARD_AS, SHOWN
 from mien.mood.personality import Personality
 from mien.mood.stage import Mood
 from mien.sheets import Sheet
@@ -64,11 +64,13 @@ def play(personality: Personality, cues: Sequence[Cue], seed: int = 0) -> Course
             changes[start + max(round(_HZ * cue.duration_s), 1), column] -= cue.strength
         else:
             felt.setdefault(start, []).append(cue)
-    mood, rows = Mood(personality, seed, _HZ), []
+    mood, shown, entropies = Mood(personality, seed, _HZ), np.empty((n_frames, len(SHOWN))), []
+    kept = range(0, n_frames, 1 + n_frames // _ROWS)
     for frame, heard in enumerate(changes.cumsum(axis=0).clip(0, 1)):
         for cue in felt.get(frame, ()):
             mood.feel(cue.emotion, cue.strength)
-        shown = mood.step(heard[None])[0]
-        if frame % (1 + n_frames // _ROWS) == 0:
-            rows.append((frame / _HZ, shown, mood.model.entropy()))
-    return Course(*map(np.array, zip(*rows, strict=True)))
+        shown[frame] = mood.step(heard[None])
+        if frame in kept:
+            entropies.append(mood.model.entropy())
+    # Each row has the most that showed until the next, so that a long script loses no brief feeling.
+    return Course(np.array(kept) / _HZ, np.maximum.reduceat(shown, kept), np.array(entropies))

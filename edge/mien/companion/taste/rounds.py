@@ -86,12 +86,11 @@ class Round(BaseModel):
         network = self._network()
         return evolve(network, *self._rated(), self._rng())[0] if network.weights.any() else self._rated()[0][0]
 
-    def favourite_items(self, catalogue: Catalogue) -> list[tuple[int, float]]:
-        """Return the best of the items rated and of those most like what is bred, with the rating foreseen for each."""
+    def favourite_items(self, catalogue: Catalogue) -> list[int]:
+        """Return the network's five best, of the items rated and of those most like what is then bred."""
         network, rated = self._network(), self.items[: len(self.ratings)]
         items = rated + catalogue.match(evolve(network, *self._rated(), self._rng()), rated)
-        foreseen = WORST + (BEST - WORST) * network.predict(catalogue.features[items])
-        return [(items[k], float(foreseen[k].clip(WORST, BEST))) for k in ranked(foreseen)[:5]]
+        return [items[k] for k in ranked(network.predict(catalogue.features[items]))[:5]]
 
 
 class RoundFile:

@@ -2,6 +2,9 @@
 
 import shutil
 import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -83,9 +86,13 @@ def _take_off(loop: "Loop", ticket: int) -> None:
         loop.pipeline.animator.mood.restore(trial.own_mood)
 
 
-def _adopt(loop: "Loop", style: Style) -> None:
+def _end_trial(loop: "Loop") -> None:
     if loop in _trials:
         _take_off(loop, _trials[loop].ticket)
+
+
+def _adopt(loop: "Loop", style: Style) -> None:
+    _end_trial(loop)
     loop.pipeline.animator.wear(style)
 
 
@@ -100,6 +107,30 @@ def audition(robot: "Robot", style: Style, line: Path = CLIP) -> None:
                 time.sleep(FACE_S)
     finally:
         robot.call(_take_off, ticket)
+
+
+@contextmanager
+def auditioning(robot: "Robot", line: Path) -> Iterator[Callable[[Style], None]]:
+    """Yield a function that starts an audition and returns at once, so that a rating need not wait for its end."""
+    started: list[Future[None]] = []
+
+    def stop() -> None:
+        while started and not started[0].done():
+            robot.call(_end_trial)
+            robot.interrupt()
+            wait(started, 0.05)
+        if started:
+            started.pop().result()
+
+    def show(style: Style) -> None:
+        stop()
+        started.append(pool.submit(audition, robot, style, line))
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield show
+        finally:
+            stop()
 
 
 def adopt(robot: "Robot", settings: Settings, style: Style) -> str:
