@@ -27,7 +27,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[dev,train,vision,voice]'
+	$(PIP) --editable '.[dev,study,train,vision,voice]'
 	touch $@
 
 .tools/bin/micropython:

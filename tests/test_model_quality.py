@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from support import mien
 
 from mien.rig.schema import SHIPPED
 from mien_training.corpus import read_clips
+from support import mien
 
 LANGUAGES = ("en", "de", "zh")
 

@@ -31,6 +31,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ("name,jaw\na,1\n", "no column called jawOpen"),
         ("name,jawOpen,JAWOPEN\na,1,2\n", "2 columns called jawOpen"),
         ("name,jawOpen\n\na,nan\n", "line 3: jawOpen must be a number"),
+        ("name;jawOpen\na;0,5\nb;1.200\n", "line 3: .* another decimal mark"),
         ("name,jawOpen\na,0,5\n", "line 2: has 3 cells"),
         ("name,jawOpen\né,1\n".encode("utf-16"), "not UTF-8"),
         ("name,jawOpen\n" + "a,1\n" * 999, "larger than the limit"),

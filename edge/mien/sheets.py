@@ -40,6 +40,11 @@ class Row:
             value = math.nan
         if not math.isfinite(value):
             raise self.error(f"{column} must be a number such as 0.25, not {text[:40]!r}")
+        self.sheet.marks.update(mark for mark in ".," if mark in text)
+        if len(self.sheet.marks) > 1:  # one of them groups thousands, and nothing says which
+            raise self.error(
+                f"{column} is {text}, but other numbers use another decimal mark; use one, and no grouping"
+            )
         return value
 
     def error(self, cause: str) -> MienError:
@@ -70,6 +75,7 @@ class Sheet:
 
         self.separator, self._header_line, self._header = max(lines, key=fit)
         self.columns: Sequence[str] = [cell.strip() for cell in self._header if cell.strip()]
+        self.marks: set[str] = set()  # the decimal marks met so far
         self._places: dict[str, int | None] = {}
         if missing := [name for name in needed if self.place(name) is None]:
             raise MienError(f"{path}: has no column called {', '.join(missing)}")
