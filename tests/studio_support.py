@@ -24,16 +24,20 @@ CHROMIUM_FLAGS = [
 
 
 @contextmanager
-def studio(*arguments, command="studio", listen="127.0.0.1:0", env=None):
+def studio(*arguments, command="studio", listen="127.0.0.1:0", env=None, verify=True):
     """Yield an HTTP client of a studio whose robot is awake. It has the printed `address` and the `process` too."""
     line = [*MIEN, command, "--listen", listen, *map(str, arguments)]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, env=env) as process:
         try:
-            address = next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line)))
+            address = next(found[0] for line in process.stderr if (found := re.search(r"https?://\S+", line)))
             url = httpx.URL(address)
             headers = {"Authorization": f"Bearer {url.params['token']}"} if url.params else {}
             with httpx.Client(
-                base_url=f"http://127.0.0.1:{url.port}", headers=headers, timeout=60, trust_env=False
+                base_url=f"{url.scheme}://127.0.0.1:{url.port}",
+                headers=headers,
+                timeout=60,
+                trust_env=False,
+                verify=verify,
             ) as client:
                 client.address, client.process = address, process
                 wait_until(lambda: client.get("/api/state").is_success, 60)

@@ -79,6 +79,12 @@ def test_a_take_at_30_frames_a_second_over_midnight_with_a_lost_face(tmp_path):
     assert {name: list(values) for name, values in channels.items()} == {"jawOpen": [0.1, 0.3], "headYaw": [-0.2, -0.4]}
 
 
+def test_a_track_with_a_title_and_decimal_commas(tmp_path):
+    (tmp_path / "track.csv").write_text("A nod\nTime;Jaw Open\n0,00;0,1\n0,02;0,25\n")
+    time_s, channels = read_track(tmp_path / "track.csv")
+    assert (list(time_s), list(channels["jawOpen"])) == ([0, 0.02], [0.1, 0.25])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

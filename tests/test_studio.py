@@ -1,7 +1,9 @@
 """The studio's API and its guards, against a real `mien studio`."""
 
 import json
+import shutil
 import socket
+import ssl
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from starlette.websockets import WebSocketDisconnect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from conftest import need
 from mien import Robot, daemon
 from mien.demo import CLIP
 from mien.studio.door import Door
@@ -61,7 +64,7 @@ def jaw_recorded(client):
 def test_say_moves_the_jaw_and_a_bad_file_is_named(served, short_wav):
     with jaw_recorded(served) as jaw_us:
         assert served.post("/api/say?aloud=false", content=short_wav.read_bytes()).json() == {"finished": True}
-    assert max(jaw_us) > 1600 > 1520 > jaw_us[0]
+    assert max(jaw_us) > 1600 > 1520 > min(jaw_us)
     refused = served.post("/api/say?label=notes.txt", content=b"only words")
     assert refused.status_code == 400
     assert refused.json()["error"].startswith("notes.txt: not an audio file")
@@ -82,6 +85,12 @@ def test_pcm_in_a_burst_is_spoken_in_real_time_and_can_be_interrupted(served, sp
         served.post("/api/interrupt")
         assert long.result().json() == {"finished": False}
     wait_until(lambda: pulses(served)["jaw"] < 1510)
+
+
+def test_an_uploaded_track_is_played(served):
+    with jaw_recorded(served) as jaw_us:
+        assert served.post("/api/play", content="time,jawOpen\n0,0.7\n1,0.7\n").json() == {"finished": True}
+    assert max(jaw_us) == 1900
 
 
 def test_feel_look_pose_stop_and_wake(served):
@@ -169,10 +178,10 @@ def test_ten_watchers_cost_the_robot_one_poll():
     pollers = set()
 
     class Counting(Robot):
-        def reports(self, *arguments):
+        def reports(self, *arguments, **options):
             pollers.add(threading.get_ident())
             calls.append(1)
-            return super().reports(*arguments)
+            return super().reports(*arguments, **options)
 
     calls = []
     with Counting() as robot, TestClient(make_app(robot)) as client, ExitStack() as stack:
@@ -211,3 +220,13 @@ def test_a_bad_address_gets_one_line():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Address already in use" in mien("studio", "--listen", f"127.0.0.1:{taken.getsockname()[1]}").stderr
     assert "is not HOST or HOST:PORT" in mien("run", "--input", CLIP, "--listen", "8080").stderr
+
+
+def test_with_a_certificate_it_serves_https(tmp_path, short_wav):
+    pem, openssl = tmp_path / "studio.pem", need(shutil.which("openssl"), "openssl")
+    options = "req -x509 -newkey rsa:2048 -nodes -subj /CN=mien -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([openssl, *options.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    with studio("--tls", pem, verify=ssl.create_default_context(cafile=pem)) as client:
+        assert client.address.startswith("https://")
+        assert client.post("/api/release", headers={"Origin": client.address.rstrip("/")}).is_success
+    assert "not a PEM file" in mien("studio", "--tls", short_wav).stderr

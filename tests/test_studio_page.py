@@ -65,6 +65,10 @@ def test_a_dropped_file_is_heard_and_seen_in_step_and_names_stay_text(short_wav,
         wait_until(lambda: page.evaluate(MOUTH_PIXELS) > 5 * shut)
         page.evaluate(DROP, [f"{MARKUP}.txt", "d29yZHM="])
         page.get_by_text(f"{MARKUP}.txt: not an audio file").wait_for()
+        page.get_by_role("link", name="Calibrate").click()
+        page.locator("#sliders").get_by_text(MARKUP).wait_for()
+        page.fill("#jog", "1700")
+        page.get_by_text("1700 µs", exact=True).wait_for()
         assert page.title() == "Mien studio" and not page.locator("img[src=x]").count()
         assert all(url.startswith(client.address) for url in asked)
 

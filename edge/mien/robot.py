@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
@@ -25,7 +25,7 @@ from mien.overlays import Hold, Playback
 from mien.rig import calibration
 from mien.rig.schema import DEFAULT_RIG, Rig, rig_path
 from mien.settings import Settings
-from mien.tracks import read_track
+from mien.tracks import Track, read_track
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -139,9 +139,12 @@ class Robot:
                 pipe.flush()
         return self._wait(done)
 
-    def play(self, path: str | Path, label: str = "") -> bool:
-        """As `say`, for a track CSV or a Live Link Face take. It has no sound."""
-        playback, pipeline = Playback(read_track(path)), self._loop.pipeline
+    def play(self, track: str | Path | Track, label: str = "") -> bool:
+        """As `say`, for a track CSV or a Live Link Face take. It has no sound.
+
+        Give the daemon what `read_track` returns: reading a long file there would delay the head.
+        """
+        playback, pipeline = Playback(track if isinstance(track, Track) else read_track(track)), self._loop.pipeline
 
         def source() -> Source:
             pipeline.overlays["play"] = playback
@@ -192,11 +195,14 @@ class Robot:
             **self._loop.condition(),
         }
 
-    def reports(self, after_s: float = -1e-9, wait_s: float = 0) -> list[Report]:
-        """Return the frames of the last ten seconds whose `time_s` is after `after_s`. Wait up to `wait_s` for one."""
+    def reports(self, after_s: float = -1e-9, wait_s: float = 0, most: int | None = None) -> list[Report]:
+        """Return the frames of the last ten seconds whose `time_s` is after `after_s`. Wait up to `wait_s` for one.
+
+        With `most`, return only that many of the newest.
+        """
         with self._reported:
             self._reported.wait_for(lambda: self._reports and self._reports[-1].time_s > after_s, wait_s)
-            return list(takewhile(lambda report: report.time_s > after_s, reversed(self._reports)))[::-1]
+            return list(takewhile(lambda report: report.time_s > after_s, islice(reversed(self._reports), most)))[::-1]
 
     def call(self, function: Callable[Concatenate[Loop, P], T], *arguments: P.args, **options: P.kwargs) -> T:
         """Run `function(loop, …)` on the moving thread, between two frames. It must be quick."""

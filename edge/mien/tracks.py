@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,12 +53,19 @@ def _numbers(row: Row, names: Sequence[str], places: Sequence[int]) -> list[floa
     return [row.number(name) for name in names]  # several times slower, but reads decimal commas and names a fault
 
 
+def _sheet(path: Path) -> Sheet:
+    with suppress(MienError):
+        return Sheet(path, ["time"])
+    try:
+        return Sheet(path, ["Timecode"])
+    except MienError as error:
+        raise MienError(str(error).replace("no column called ", "no column called time or ")) from error
+
+
 def read_track(path: str | Path, wanted: Sequence[str] = POSE) -> Track:
     """Return those of the `wanted` channels that a file has."""
-    sheet = Sheet(Path(path))
+    sheet = _sheet(Path(path))
     is_take = sheet.place("time") is None
-    if is_take and sheet.place("Timecode") is None:
-        raise MienError(f"{path}: has no column called time or Timecode")
     found = {name: place for name in wanted if (place := sheet.place(name)) is not None}
     if not found:
         raise MienError(f"{path}: has no column for a channel of the face, such as jawOpen")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mien.cli.options import ModelFile, Port, RigName, Seed, tell
-from mien.cli.studio import LISTEN_HELP, LOOPBACK, PersonalityName, StyleFile
+from mien.cli.studio import LISTEN_HELP, LOOPBACK, PersonalityName, StyleFile, TlsFile
 from mien.errors import MienError
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def run(
     seed: Seed = 0,
     studio: Annotated[bool, typer.Option("--studio", help="Serve the studio's web page too.")] = False,
     listen: Annotated[str | None, typer.Option(help=LISTEN_HELP)] = None,
+    tls: TlsFile = None,
     livelink: Annotated[str | None, typer.Option(help="Send the face as Live Link Face to HOST or HOST:PORT.")] = None,
     vmc: Annotated[str | None, typer.Option(help="Send the face as VMC to HOST or HOST:PORT.")] = None,
     vmc_presets: Annotated[
@@ -93,7 +94,7 @@ def run(
     with suppress(KeyboardInterrupt), daemon.claim(), ExitStack() as stack:
         senders = [stack.enter_context(sender) for sender in _senders(livelink, vmc, vmc_presets)]
         if studio or listen:
-            door = Door.open(listen or LOOPBACK)
+            door = Door.open(listen or LOOPBACK, tls)
             tell(f"The studio is at {door.url}")
             stack.enter_context(serving(door))
         robot = stack.enter_context(daemon.awake(settings, seed, idle=idle, overlays=overlays))

@@ -1,6 +1,7 @@
 """`mien studio`."""
 
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,12 +11,14 @@ from mien.errors import MienError
 
 PersonalityName = Annotated[str | None, typer.Option(help="A personality file, or the name of a shipped one.")]
 StyleFile = Annotated[str | None, typer.Option(help="A style file, or plain.")]
+TlsFile = Annotated[Path | None, typer.Option(help="Serve HTTPS, with the certificate and key in this PEM file.")]
 LOOPBACK = "127.0.0.1"
 LISTEN_HELP = "The studio's HOST or HOST:PORT. Any but loopback needs the token that is printed."
 
 
 def studio(
     listen: Annotated[str, typer.Option(help=LISTEN_HELP)] = LOOPBACK,
+    tls: TlsFile = None,
     port: Port = None,
     rig: RigName = None,
     model: ModelFile = None,
@@ -32,7 +35,7 @@ def studio(
     is_running = daemon.running() is not None
     if is_running and (given := [name for name, value in flags.items() if value is not None]):
         raise MienError(f"mien is already running, so --{given[0]} cannot apply; leave it out, or stop mien first")
-    door = Door.open(listen)
+    door = Door.open(listen, tls)
     greeting = f"The studio is at {door.url}"
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         server = stack.enter_context(serving(door))

@@ -10,6 +10,7 @@ from pythonosc.osc_message_builder import OscMessageBuilder
 from mien.face.channels import BLENDSHAPES, N_BLENDSHAPES, N_POSE, PARTING, pose_of
 
 PORT = 39539
+_NECK_M = 0.08  # a usual length: a receiver that applies positions would sink a head at zero into its neck
 _MESSAGES_PER_BUNDLE = 22  # keeps a datagram under 1,280 bytes, which no network splits
 # Every VRM avatar has these presets; only "perfect sync" ones have ARKit's shapes, under capitalised names.
 _PRESETS = {
@@ -54,7 +55,7 @@ class Packets:
         messages = [
             (_message("OK", 1), 0),
             (_message("T", 0.0), 1),
-            (_message("Bone/Pos", "Head", *[0.0] * 7), 4),
+            (_message("Bone/Pos", "Head", 0.0, _NECK_M, 0.0, *[0.0] * 4), 4),
             *((_message("Blend/Val", name, 0.0), 1) for name in shapes),
             (_message("Blend/Apply"), 0),
         ]

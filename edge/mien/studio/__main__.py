@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+from pathlib import Path
 
 from mien.studio.door import Door
 
@@ -19,4 +20,5 @@ if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from mien.studio.server import serve
 
-    serve(Door(socket.socket(fileno=int(sys.argv[1])), sys.argv[2]))
+    descriptor, name, tls = sys.argv[1:]
+    serve(Door(socket.socket(fileno=int(descriptor)), name, Path(tls) if tls else None))

@@ -16,6 +16,7 @@ from mien.config import Table
 from mien.errors import MienError
 from mien.studio.feed import describe
 from mien.studio.parts import Head, rig_as_json
+from mien.tracks import read_track
 
 router = APIRouter()
 Label = Annotated[str, Query(max_length=200)]
@@ -39,7 +40,7 @@ class Pose(Table):
 
 @router.get("/state")
 def state(robot: Head) -> dict[str, Any]:
-    return robot.state() | {"frame": next(map(describe, reversed(robot.reports(wait_s=0.1))), None)}
+    return robot.state() | {"frame": next(map(describe, robot.reports(wait_s=0.1, most=1)), None)}
 
 
 @router.get("/rig")
@@ -107,7 +108,7 @@ async def say(
 
 @router.post("/play")
 async def play(robot: Head, request: Request, label: Label = "") -> dict[str, bool]:
-    return await _perform(request, label, lambda path: robot.play(path, label))
+    return await _perform(request, label, lambda path: robot.play(read_track(path), label))
 
 
 def _waited_for(chunks: AsyncIterator[bytes]) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import secrets
 import socket
+import ssl
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -34,13 +35,19 @@ def _token() -> str:
 class Door(NamedTuple):
     listener: socket.socket
     name: str  # the host, as the user gave it
+    tls: Path | None = None  # a certificate and its key
 
     @classmethod
-    def open(cls, address: str) -> "Door":
+    def open(cls, address: str, tls: Path | None = None) -> "Door":
+        if tls:
+            try:
+                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(tls, password="")
+            except OSError as error:
+                raise MienError(f"{tls}: not a PEM file with a certificate and its unencrypted key") from error
         host, port = split_address(address, PORT, lowest_port=0)
         try:
             family, _, _, _, place = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-            return cls(socket.create_server(place, family=family), host)
+            return cls(socket.create_server(place, family=family), host, tls and tls.resolve())
         except OSError as error:
             cause = (error.strerror or str(error)).partition(" (")[0]
             raise MienError(f"cannot listen on {address}: {cause}; choose another address with --listen") from error
@@ -54,14 +61,15 @@ class Door(NamedTuple):
     def url(self) -> str:
         address, port = self.listener.getsockname()[:2]
         host = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else self.name
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}/" + (f"?token={self.token}" if self.token else "")
+        place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        return f"{'https' if self.tls else 'http'}://{place}/" + (f"?token={self.token}" if self.token else "")
 
 
 @contextmanager
 def serving(door: Door) -> Iterator[subprocess.Popen[bytes]]:
     """Serve the studio from another process, which ends with this one however that ends."""
     descriptor = door.listener.fileno()
-    command = [sys.executable, "-m", "mien.studio", str(descriptor), door.name]
+    command = [sys.executable, "-m", "mien.studio", str(descriptor), door.name, str(door.tls or "")]
     # In the folder that holds the package, since `-m` imports from the working folder first.
     folder, env = Path(__file__).parents[2], os.environ | {"MIEN_HOME": str(home().resolve())}
     with subprocess.Popen(

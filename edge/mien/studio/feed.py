@@ -100,7 +100,7 @@ class Feed:
 
     def _poll(self) -> None:
         robot = self._robot
-        after_s = max((report.time_s for report in robot.reports()), default=-1)
+        after_s = max((report.time_s for report in robot.reports(most=1)), default=-1)
         revision, state_due_s = None, 0.0
         while self._wanted.is_set():
             # The call returns just after a frame, when the daemon has its longest rest ahead.

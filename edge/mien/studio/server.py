@@ -69,6 +69,7 @@ def serve(door: Door) -> None:
     """Serve the daemon's robot until a signal ends it. While there is no daemon, the page says so."""
     config = uvicorn.Config(
         make_app(cast(Robot, Remote()), door.name, door.token),
+        ssl_certfile=door.tls,
         log_level="error",
         access_log=False,
         proxy_headers=False,

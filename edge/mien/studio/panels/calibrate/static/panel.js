@@ -38,7 +38,7 @@ export async function mount(root) {
     jog_us ??= servo.rest_us;
     Object.assign($("jog"), { min: Math.min(min, jog_us), max: Math.max(max, jog_us), value: jog_us });
     for (const button of $("marks").children) button.lastElementChild.textContent = `now ${servo[button.value]} µs`;
-    const ends = Object.entries({ Up: servo.at_max, Down: servo.at_min }).filter(([, does]) => Object.keys(does).length);
+    const ends = Object.entries({ "Longer pulses": servo.at_max, "Shorter pulses": servo.at_min }).filter(([, does]) => Object.keys(does).length);
     const says = ends.map(([way, does]) => `${way}: ${Object.keys(does).join(", ")}.`);
     $("does").textContent = [...says, servo.calibrated ? "" : "Its ends have not been found on a real head."].join(" ");
   }
@@ -48,6 +48,11 @@ export async function mount(root) {
     isHolding = true;
     const { pulse_us } = await post("calibrate/jog", { servo: chosen().name, pulse_us: asked_us });
     if (jog_us !== asked_us) return;
+    const { min, max } = clear(chosen());
+    // The robot gives new ground a step at a time. Where it is known to be clear, keep asking.
+    if (pulse_us !== asked_us && min <= asked_us && asked_us <= max && latest.state.awake) {
+      return setTimeout(() => jog_us === asked_us && isHolding && sendJog(), 40);
+    }
     jog_us = pulse_us;
     showServo();
   });
@@ -84,7 +89,8 @@ export async function mount(root) {
 
   /** Send a request that gives the head back to the face. */
   async function letGo(route, body) {
-    const answer = await post(`calibrate/${route}`, body);
+    jog_us = undefined;
+    const answer = await post(`calibrate/${route}`, body).finally(showServo);
     [isHolding, jog_us, posed_us] = [false, undefined, {}];
     await refresh();
     return answer;

@@ -61,7 +61,7 @@ async function perform(file, isHeardHere) {
 }
 
 async function listen(button) {
-  if (!navigator.mediaDevices) throw new Error("Browsers give the microphone only to localhost or HTTPS pages.");
+  if (!navigator.mediaDevices) throw new Error("Browsers give the microphone only to localhost or HTTPS pages: see --tls.");
   const { audioWorklet, sampleRate } = audio();
   await audioWorklet.addModule("/panels/live/capture.js");
   const media = await navigator.mediaDevices.getUserMedia({ audio: true });
