@@ -1,5 +1,8 @@
 """How the shipped partner scores simulated players, and what a trial costs."""
 
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +13,7 @@ from mien.companion.games.events import EventLog
 from mien.companion.games.partner import Partner, load_partner
 from mien.companion.games.plans import Pace, make_plan
 from mien.companion.games.rules import GAMES, ON_TIME, Press, band
+from mien.sheets import Sheet
 from mien_training.study.fitting import decoder
 from mien_training.study.players import STRATEGIES, solo_block
 
@@ -46,6 +50,26 @@ def costs() -> None:
             print(f"{name}: {(time.process_time() - began_s) / 400 * 1000:.3f} ms of CPU a trial")
 
 
+def terminal_timing(trials: int = 20) -> None:
+    """Play through a pty, and compare each logged time with the real one from the cue's arrival to the key."""
+    master, slave = os.openpty()
+    with tempfile.TemporaryDirectory() as folder:
+        path, real_s = Path(folder, "events.tsv"), []
+        line = f"-m mien play compete --trials {trials} --feedback 0 --pause 0 --log {path}".split()
+        env = os.environ | {"MIEN_HOME": folder, "TERM": "xterm"}
+        with subprocess.Popen([sys.executable, *line], stdin=slave, stdout=slave, stderr=slave, env=env):
+            for _ in range(trials):
+                while b"Press" not in os.read(master, 65536):
+                    pass
+                cue_s = time.monotonic()
+                time.sleep(0.3)
+                real_s.append(time.monotonic() - cue_s)
+                os.write(master, b" ")
+        errors_ms = np.abs(np.subtract([row.number("response_time") for row in Sheet(path)], real_s)) * 1000
+    print(f"terminal timing error: median {np.median(errors_ms):.2f} ms, largest {errors_ms.max():.2f} ms")
+
+
 if __name__ == "__main__":
     scores()
     costs()
+    terminal_timing()

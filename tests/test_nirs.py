@@ -4,7 +4,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from scipy.signal import resample
+from scipy.signal import resample, resample_poly
 
 from games_support import sit
 from mien.errors import MienError
@@ -106,3 +106,17 @@ def test_bad_recordings_are_refused(short, tmp_path):
     ]:
         with pytest.raises(MienError, match=cause):
             read_recording(*arguments)
+
+
+@pytest.mark.parametrize("labels", [("dOD", "dOD"), ("HbO", "HbR")])
+def test_a_recording_that_is_already_processed_is_not_converted_twice(short, tmp_path, labels):
+    with h5py.File(shutil.copy(short, tmp_path / "a.snirf"), "r+") as file:
+        data = file["nirs/data1"]
+        densities = -np.log(data["dataTimeSeries"][:])
+        data["dataTimeSeries"][:] = densities
+        for column in range(densities.shape[1]):
+            data[f"measurementList{column + 1}/dataType"][()] = 99999
+            data[f"measurementList{column + 1}/dataTypeLabel"] = labels[column % 2]
+    found, raw = (read_recording(path).sides["left"].layers["HbO"][:, -1] for path in (tmp_path / "a.snirf", short))
+    wanted = raw if labels[0] == "dOD" else resample_poly(densities[:, 4], 1, 5) * 1e6
+    assert np.ptp((found - wanted)[20:-20]) < 0.02 * wanted.std()  # a baseline is arbitrary

@@ -34,8 +34,9 @@ def t_test(row: Comparison) -> TTest:
 def comparisons(runs: Sequence[Run]) -> Iterator[Comparison]:
     """Yield each player who has played a game with both kinds of partner. A name is one person, in every log."""
     times_s: dict[tuple[str, str], dict[str, list[float]]] = defaultdict(lambda: {HUMAN: [], MODEL: []})
+    spellings: dict[str, str] = {}
     for run in runs:
-        times_s[run.game, run.player][run.partner] += run.times_s
+        times_s[run.game, spellings.setdefault(run.player.casefold(), run.player)][run.partner] += run.times_s
     for (game, player), sides in times_s.items():
         if all(len(set(side)) > 1 for side in sides.values()):
             yield Comparison(game, player, *(Times(fmean(s), stdev(s), len(s)) for s in sides.values()))

@@ -119,7 +119,7 @@ def read_recording(path: Path, left: Sequence[str] = (), right: Sequence[str] = 
         seconds = raw.n_times / raw.info["sfreq"]
         marks = zip(raw.annotations.description, raw.annotations.onset, raw.annotations.duration, strict=True)
         spans = [Span(str(task), onset_s, onset_s + length_s) for task, onset_s, length_s in marks]
-        raw.resample(RATE_HZ, npad="auto")
+        raw.resample(RATE_HZ, method="polyphase")  # by FFT, the pulse would leave a step at each end
     halves = [[name.upper() for name in side] for side in (left, right)] if left or right else _halves(raw, notes)
     if unknown := {*halves[0], *halves[1]} - set(map(_pair, raw.ch_names)):
         raise MienError(f"{path}: has no usable channel called {min(unknown)}")
