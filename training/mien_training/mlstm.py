@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 # The floor keeps sums of log gates small enough for float32.
 FORGET_FLOOR = 0.3
+_LARGEST = 16.0  # now and then the terms of nᵀq cancel, and the quotient would jerk the face
 _CHUNK_FRAMES = 50  # the parallel form costs the square of this
 
 
@@ -56,5 +57,5 @@ class MlstmLayer(nn.Module):
             for chunk in chunks:
                 hidden, memory, peak = mlstm(*chunk, memory=memory, peak=peak)
                 pieces.append(hidden)
-            hidden = torch.cat(pieces, dim=-2)
+            hidden = torch.cat(pieces, dim=-2).clamp(-_LARGEST, _LARGEST)
         return x + self.out((o.sigmoid() * hidden).transpose(1, 2).flatten(2)), memory, peak
