@@ -1,5 +1,6 @@
 """The studio's API and its guards, against a real `mien studio`."""
 
+import asyncio
 import json
 import shutil
 import socket
@@ -22,6 +23,7 @@ from conftest import need
 from mien import Robot, daemon
 from mien.demo import CLIP
 from mien.studio.door import Door
+from mien.studio.feed import Feed
 from mien.studio.guard import MAX_BODY_BYTES, MAX_UPLOAD_BYTES
 from mien.studio.server import make_app
 from studio_support import studio
@@ -230,3 +232,15 @@ def test_with_a_certificate_it_serves_https(tmp_path, short_wav):
         assert client.address.startswith("https://")
         assert client.post("/api/release", headers={"Origin": client.address.rstrip("/")}).is_success
     assert "not a PEM file" in mien("studio", "--tls", short_wav).stderr
+
+
+def test_a_watcher_that_reads_nothing_keeps_only_the_newest_frames_and_holds_up_no_other():
+    async def watch(robot):
+        feed = Feed(robot)
+        with feed.watching() as stalled, feed.watching() as reading:
+            messages = [await reading.get() for _ in range(60)]
+            return messages[0], [stalled.get_nowait() for _ in range(stalled.qsize())]
+
+    with Robot() as robot, ThreadPoolExecutor() as pool:  # Playwright may hold this thread's event loop
+        first, kept = pool.submit(asyncio.run, watch(robot)).result()
+    assert len(kept) == 25 and first not in kept

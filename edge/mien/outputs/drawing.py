@@ -133,7 +133,7 @@ def _nose(sketch: _Sketch, w: dict[str, float]) -> None:
     sneer = (w["noseSneerLeft"] + w["noseSneerRight"]) / 2
     sketch.oval(0, 0.08 - 0.05 * sneer, 0.05 + 0.03 * sneer, 0.032, _SEAM, depth=0.55)
     # Many rigs lift the nose with the cheeks, so it wrinkles only under lowered brows.
-    wrinkle = min(3 * sneer * (w["browDownLeft"] + w["browDownRight"]), 1)
+    wrinkle = min(4 * sneer * (w["browDownLeft"] + w["browDownRight"]) - 0.6, 1)
     for y in (-0.08, -0.025):
         sketch.band(0.07 * _ACROSS, y - 0.025 * _ARCH, y - (0.025 - 0.022 * wrinkle) * _ARCH, _SEAM)
 
