@@ -35,7 +35,7 @@ class Augmenter:
         rng = self._rng
         time_s = np.arange(RATE_HZ) / RATE_HZ
         tail = rng.standard_normal(RATE_HZ) * 10 ** (-3 * time_s / rng.uniform(0.15, 1.0)) * (time_s > 0.003)
-        response = tail / np.linalg.norm(tail) * 10 ** (rng.uniform(-15, 5) / 20)
+        response = tail / np.linalg.norm(tail) * 10 ** (rng.uniform(-12, 10) / 20)
         response[0] = 1
         return fft.rfft((response / np.linalg.norm(response)).astype(np.float32), self._n)
 
@@ -64,7 +64,7 @@ class Augmenter:
         spectrum[: len(source)] = source
         if rng.random() < 0.3 * harshness:
             spectrum *= self._rooms[rng.integers(len(self._rooms))]
-        if rng.random() < 0.8 * harshness:
+        if rng.random() < 0.8 * min(harshness, 1):
             spectrum *= self._microphones[rng.integers(len(self._microphones))]
         out = fft.irfft(spectrum, self._n)
         draw = rng.random()

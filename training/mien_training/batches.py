@@ -22,6 +22,7 @@ SOUNDS_CORPUS = "sounds"  # the share of `sounds.py`, which needs no files
 _BANK_SIZE = 400
 _LEAD_FRAMES = 25  # made and thrown away: reverberation wraps round into them
 _UNLABELLED_WEIGHT = 0.3
+_OTHER_SPEED_SPREAD = 0.5
 
 
 class Batch(NamedTuple):
@@ -68,13 +69,15 @@ class Batches:
 
     def _example(self, clip: Clip | None) -> tuple[np.ndarray, ...]:
         rng, stage = self._rng, self._stage
-        length = self._augment.source_length(stage.speed_spread)
+        # There are few recordings of other sounds, and no need to keep them natural.
+        is_other = clip is not None and not clip.is_speech
+        length = self._augment.source_length(_OTHER_SPEED_SPREAD if is_other else stage.speed_spread)
         targets = silent_targets(stage.frames)
         if clip is None:
             samples = np.resize(self._pick(self._sounds), length)
             samples[: rng.integers(length) if rng.random() < 0.3 else 0] = 0
         else:
-            audio = self._audio[clip]
+            audio = self._audio[clip][:: -1 if is_other and rng.random() < 0.3 else 1]
             lead, slack = _LEAD_FRAMES * FRAME_SAMPLES, RATE_HZ // 4
             spare = len(audio) - (length - lead)
             first = int(rng.integers(min(spare, 0) - slack, max(spare, 0) + slack)) - lead

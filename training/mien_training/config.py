@@ -34,10 +34,11 @@ class Stage(Table):
 
 
 class FaceStage(Stage):
-    steps: int = Field(default=16_000, ge=0)
+    steps: int = Field(default=19_000, ge=0)
     learning_rate: float = Field(default=3e-3, gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     check_every: int = Field(default=1000, ge=1)
+    harshness: float = Field(default=1.2, ge=0, le=2)
     reconstruction: float = Field(default=6.0, ge=0)
     velocity: float = Field(default=6.0, ge=0)
     shares: dict[str, float] = {
@@ -48,7 +49,7 @@ class FaceStage(Stage):
         "aishell": 5,
         "facegood": 2,
         "synthetic": 4,
-        "esc10": 7,
+        "esc10": 10,
         "sounds": 4,
         "other": 2,
     }

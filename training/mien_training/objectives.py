@@ -73,7 +73,7 @@ class FaceObjective(Objective):
             return (
                 self._stage.reconstruction * self._squared(error)
                 + self._stage.velocity * self._squared(error.diff(dim=1))
-                + 0.6 * binary_cross_entropy_with_logits(face.speech_logit, targets[..., SPEAKING])
+                + binary_cross_entropy_with_logits(face.speech_logit, targets[..., SPEAKING])
                 + 1.5 * binary_cross_entropy_with_logits(face.seal_logit, targets[..., SEALED])
                 + 0.12 * cross_entropy(phones.flatten(0, 1), targets[..., PHONE].flatten(0, 1))
             )

@@ -42,19 +42,21 @@ class FaceScore:
         self._errors: dict[tuple[str, str], list[np.ndarray]] = defaultdict(list)
         self._necks: dict[str, list[np.ndarray]] = defaultdict(list)
         self._heard: dict[Clip, int] = {}
-        self._shown: dict[Clip, np.ndarray] = {}
+        self._shown: dict[str, dict[Clip, np.ndarray]] = defaultdict(dict)
 
-    def add(self, truth: Truth, track: np.ndarray) -> None:
+    def add(self, truth: Truth, track: np.ndarray, network: np.ndarray) -> None:
+        """`track` is the finished pose; `network` is speech2head's own, before mood and idle life."""
         clip, times_s = truth.clip, times_of(track)
         speaking = truth.speaking(times_s)
         if clip.emotion:
             self._heard[clip] = int((track[speaking, HEARD].mean(axis=0) @ _TO_CLASSES).argmax())
-            self._shown[clip] = track[speaking][:, EXPRESSIVE].mean(axis=0)
+            for name, poses in (("face_recall", network), ("face_recall_with_mood", track)):
+                self._shown[name][clip] = poses[speaking][:, EXPRESSIVE].mean(axis=0)
         measured = truth.track.keys() & set(POSE)
         real = {name: np.interp(times_s[speaking], truth.track["time"], truth.track[name]) for name in measured}
         for region, prefixes in _REGIONS.items():
             if names := sorted(name for name in real if name.startswith(prefixes)):
-                errors = [track[speaking, INDEX[name]] - real[name] for name in names]
+                errors = [network[speaking, INDEX[name]] - real[name] for name in names]
                 self._errors[region, clip.speaker].append(np.column_stack(errors))
         if real.keys() >= set(NECK) and speaking.sum() > 1:
             ours = track[speaking][:, [INDEX[name] for name in NECK]]
@@ -91,12 +93,9 @@ class FaceScore:
             return {}
         classifier = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000))
         classifier.fit([face[EXPRESSIVE] for face in learn_from.values()], [_class_of(clip) for clip in learn_from])
-        # The real faces are measured from their speaker's neutral one; ours, from the robot's neutral face at rest.
-        faces = {
-            "real_face_recall": [face[EXPRESSIVE] for face in real.values()],
-            "face_recall": [self._shown[clip] for clip in real],
-        }
+        # Real faces are measured from their speaker's neutral one, and ours from the robot's.
+        faces = {"real_face_recall": {clip: face[EXPRESSIVE] for clip, face in real.items()}, **self._shown}
         return {
-            name: _mean_recall(_confusion(dict(zip(real, classifier.predict(rows), strict=True))))
+            name: _mean_recall(_confusion(dict(zip(real, classifier.predict([rows[c] for c in real]), strict=True))))
             for name, rows in faces.items()
         }

@@ -9,8 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from rich.progress import track as progress
 
+from mien.audio import FRAME_SAMPLES
 from mien.face.animator import Animator
 from mien.face.channels import opening
+from mien.face.features import Features
 from mien.face.model import Model
 from mien.files import replacing
 from mien.rig.limiter import Limiter
@@ -52,9 +54,12 @@ class Evaluation:
         lips, face = LipScore(), FaceScore()
         heads = {name: (rig, Mapping(rig), LipScore()) for name, rig in (rigs or {}).items()}
         for truth in progress(self._truths, "Scoring", transient=True):
-            track = animate(truth.clip.samples())
+            samples = np.pad(truth.clip.samples(), (0, model.lookahead_frames * FRAME_SAMPLES))
+            track = Animator(model).step(samples)
             lips.add(truth, track)
-            face.add(truth, track)
+            if truth.track or truth.clip.emotion:
+                model.reset()
+                face.add(truth, track, model.step(Features().step(samples))[-len(track) :])
             for rig, mapping, score in heads.values() if truth.phones else ():
                 score.add(truth, mapping.poses(Limiter(rig).step(mapping.pulses_us(track))))
 
