@@ -40,16 +40,23 @@ class Board:
     """The firmware under a real MicroPython, behind a pty, with only the pins faked. Its clocks wrap soon after boot.
 
     Unless `real`, it tells the host that its pins are simulated, so that uncalibrated rigs keep their whole range.
-    With `usb`, the port is the console, and the files in `flash` are what boots.
+    With `flash`, that folder is its file system, and the port is its USB cable, with the REPL behind it.
     """
 
     SERVO_PINS = tuple(name for name, _, _ in nucleo_f446re.SERVOS)
 
-    def __init__(self, interpreter, folder, real=False, usb=False, flash=ROOT / "firmware_stm32"):
+    def __init__(self, interpreter, folder, real=False, flash=None):
         self.inputs, self._log, self.port = folder, folder / "pins.log", str(folder / "port")
-        self._command = [interpreter, "-X", "heapsize=192K", ROOT / "tests/micropython/power_up.py"]
-        self._settings = {"MICROPYPATH": f"{flash}:{ROOT / 'tests/micropython'}", "INPUTS": str(folder)}
-        self._settings |= {"REAL": "1" * real, "LINK_UART": "2" if usb else "3"}
+        self._command = [
+            interpreter,
+            "-X",
+            "heapsize=192K",
+            *["-i"] * bool(flash),
+            ROOT / "tests/micropython/power_up.py",
+        ]
+        self._flash, self._has_repl = flash or ROOT / "firmware_stm32", bool(flash)
+        self._settings = {"MICROPYPATH": f"{self._flash}:{ROOT / 'tests/micropython'}", "INPUTS": str(folder)}
+        self._settings |= {"REAL": "1" * real, "LINK_UART": "2" if flash else "3"}
         self._log.touch()
         self.process = None
         self.plug()
@@ -57,7 +64,7 @@ class Board:
     def plug(self):
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
-        os.set_blocking(self._master, False)
+        os.set_blocking(self._master, self._has_repl)
         os.symlink(os.ttyname(self._slave), self.port)
         self.reset()
 
@@ -75,8 +82,10 @@ class Board:
             self.process.wait()
         boots = len(self.history("boot"))
         settings = self._settings | {"UART_FD": str(self._master), "RESET_CAUSE": cause}
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(self._command, env=settings, stdout=log, pass_fds=[self._master])
+        console = {"stdin": self._master, "stdout": self._master, "stderr": self._master} if self._has_repl else {}
+        self.process = subprocess.Popen(
+            self._command, env=settings, cwd=self._flash, pass_fds=[self._master], **console
+        )
         wait_until(lambda: len(self.history("boot")) > boots)
 
     def set_input(self, name, value):

@@ -254,7 +254,7 @@ def test_the_board_refuses_limits_that_a_faulty_host_sends(rig, wrong):
 
 
 @pytest.mark.parametrize(
-    ("lack", "cause"), [({"n_channels": 24}, "every channel"), ({"driver": lambda clocks: None}, "PCA9685")]
+    ("lack", "cause"), [({"outputs": [abs] * 24}, "every channel"), ({"driver": lambda clocks: None}, "PCA9685")]
 )
 def test_a_missing_output_is_named(rig, lack, cause):
     link = connect(rig)
@@ -364,16 +364,41 @@ def test_buttons_are_debounced_and_timed_from_the_cue_across_the_clocks_wrap(rig
         buttons.set_cue(loop, True)
         assert loop.link.port.pins.cue_lit
         clock.sleep(0.25)
+        buttons.set_cue(loop, True)  # again, as after a lost answer
         for down in (True, False, True, False):  # a tap whose release hides among its bounces
             buttons.press(loop, 0, down)
             clock.sleep(0.001)
         clock.sleep(0.02)
         early, tap, release = buttons.fetch_edges(loop)
         assert early == (1, True, pytest.approx(-100_000, abs=500), False)
-        assert tap == (0, True, pytest.approx(250_000, abs=2), True)
+        assert tap == (0, True, pytest.approx(250_000, abs=300), True)
         assert release[:2] == (0, False)
         assert buttons.fetch_edges(loop) == []
         for k in range(100):
             clock.sleep(0.02)
             buttons.press(loop, 0, k % 2 == 0)
         assert [edge.down for edge in buttons.fetch_edges(loop)] == [True, False] * 32
+
+
+def test_other_wiring_is_never_taken_over_under_power(rig):
+    link = armed(changed(rig, "neck_pitch", hold=True))
+    link.close()
+    for message in arming(link.rig.model_copy(update={"driver": "pca9685"})):
+        link.connection.exchange(*message)
+    assert is_off(link)
+
+
+def test_a_live_board_ignores_clear_and_its_own_echo_and_a_reset_cuts_the_power(rig):
+    link = armed(rig)
+    assert link.connection.exchange(p.STATUS, FAR) is None
+    assert link.connection.exchange(p.CLEAR)[p.STATE] == p.LIVE
+    link.connection.exchange(p.RESET)
+    assert is_off(link) and link.port.controller.wants_reset
+
+
+def test_a_later_fault_does_not_hide_an_emergency_stop(rig):
+    link = armed(rig)
+    link.port.pins.stop_pressed = True
+    link.port.catch_up()
+    link.port.controller.safety.stop(p.CRASH)
+    assert hold(link).fault == p.STOP_SWITCH

@@ -2,12 +2,22 @@ import binascii
 import struct
 from array import array
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien_firmware import hosted, viper
 from mien_firmware import protocol as p
 
 messages = st.tuples(st.integers(0, 255), st.integers(0, 255), st.lists(st.integers(0, 0xFFFF), max_size=p.MAX_WORDS))
+
+
+@pytest.fixture(scope="module", autouse=True, params=[hosted, viper], ids=["hosted", "viper"])
+def loops(request):
+    """The host's fast loops and the board's must do the same."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(p, "loops", request.param)
+        yield
 
 
 def encode(kind, sequence, words):

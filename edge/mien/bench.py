@@ -34,11 +34,13 @@ def _speech(n_frames: int) -> Iterator[np.ndarray]:
     return islice(cycle(frames_of(AudioFile(demo.CLIP).blocks())), n_frames)
 
 
-def _back_to_back(like: Pipeline, watch: Callable[[Loop], None] = lambda loop: None) -> float:
+def back_to_back(
+    like: Pipeline, watch: Callable[[Loop], None] = lambda loop: None, n_frames: int = _CPU_FRAMES
+) -> float:
     """Return the CPU milliseconds of a frame, from samples to the virtual board's answer, with no waiting."""
     clock = SimulatedClock()
     pipeline = Pipeline(like.rig, Model(like.animator.model.path, live=True))
-    blocks = list(_speech(_CPU_FRAMES))
+    blocks = list(_speech(n_frames))
     with Loop(pipeline, Link(VirtualBoard(clock), like.rig, clock)) as loop:
         watch(loop)
         start_s = time.process_time()
@@ -72,7 +74,7 @@ def _stage_costs(like: Pipeline) -> dict[str, float]:
         ):
             setattr(stage, method, timed(name, getattr(stage, method)))
 
-    _back_to_back(like, watch)
+    back_to_back(like, watch)
     return {name: 1000 * seconds / _CPU_FRAMES for name, seconds in spent_s.items()}
 
 
@@ -89,7 +91,7 @@ def measure(loop: Loop, seconds: float) -> dict[str, Any]:
         **latency_figures(reports),
         "frames_dropped": max(n_frames + 1 - len(reports), 0),
         "lookahead_ms": 1000 * animator.lookahead_samples / RATE_HZ,
-        "frame_cpu_ms": _back_to_back(loop.pipeline),
+        "frame_cpu_ms": back_to_back(loop.pipeline),
         "paced_frame_cpu_ms": paced_ms,
         "rss_mb": rss_mb,
         "model_mb": animator.model.path.stat().st_size / 1e6,

@@ -57,7 +57,9 @@ class Loop:
             raise
         self.pipeline.use_limits(self.link.limits)
         if self.link.is_real and (new := [name for name, s in self.link.rig.servos.items() if not s.calibrated]):
-            logging.getLogger("mien").warning("%d servos move only a little until you run: mien calibrate", len(new))
+            logging.getLogger("mien").warning(
+                "Servos kept close to rest: %d. To find their ends, run: mien calibrate", len(new)
+            )
         return self
 
     def __exit__(self, *_: object) -> None:

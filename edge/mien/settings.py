@@ -1,12 +1,15 @@
 """`robot.toml`: which parts this robot is made of. Flags override it."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import platformdirs
+import tomlkit
 from pydantic import field_validator
 
 from mien.config import Table, read_toml
+from mien.files import replacing
 
 FORMAT = 1
 _FILE_KEYS = ("rig", "model", "personality", "style")
@@ -45,3 +48,16 @@ def load_settings(**flags: object) -> Settings:
     # A file named in robot.toml is relative to it; any other name there is a shipped thing's.
     beside = {key: str(home() / name) for key in _FILE_KEYS if (name := getattr(saved, key)) and Path(name).suffix}
     return saved.model_copy(update=beside | {key: str(value) for key, value in flags.items() if value is not None})
+
+
+def save_settings(changes: Mapping[str, str | None]) -> None:
+    """Set these keys in robot.toml, or with None remove them. Its other keys and its comments stay."""
+    path = settings_path().resolve()
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else f"version = {FORMAT}\n")
+    for key, value in changes.items():
+        if value is None:
+            document.pop(key, None)
+        else:
+            document[key] = value
+    with replacing(path) as scratch:
+        scratch.write_text(tomlkit.dumps(document), encoding="utf-8")

@@ -2,6 +2,7 @@
 
 from mien_firmware import protocol as p
 from mien_firmware.buttons import Buttons
+from mien_firmware.native import micropython
 from mien_firmware.safety import Safety
 
 TYPE_CHECKING = False
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 class Wire:
     """One way in from a host. `write(buffer, length)` sends bytes back."""
 
-    def __init__(self, write: "Callable[[bytearray, int], object]") -> None:
+    def __init__(self, write: "Callable[..., object]") -> None:
         self.write, self.decoder = write, p.Decoder()
         self.sequence = 0
 
@@ -30,6 +31,7 @@ class Controller:
         self.wants_reset = False
         self._frames_lost = 0
 
+    @micropython.native
     def receive(self, wire: Wire, data: "bytes | bytearray", length: int) -> None:
         at, frame = 0, wire.decoder
         while at < length:
@@ -41,6 +43,7 @@ class Controller:
                 wire.sequence = frame.sequence
                 self._answer(wire, frame)
 
+    @micropython.native
     def _answer(self, wire: Wire, frame: p.Decoder) -> None:
         if frame.kind == p.RESET:  # in any version, so that any Mien can replace this firmware
             self.safety.stop(p.NO_FAULT)
@@ -60,6 +63,7 @@ class Controller:
         self.loop_us = 0
         wire.write(self._status.buffer, self._status.frame(p.STATUS, frame.sequence, p.PULSES + safety.count))
 
+    @micropython.native
     def _obey(self, kind: int, words: "array[int]", count: int) -> None:
         safety = self.safety
         if kind == p.POSE:

@@ -5,10 +5,7 @@ from typing import Protocol
 
 
 class Driver(Protocol):
-    n_channels: int
-
-    def set_pulse(self, channel: int, pulse_us: int) -> None:
-        """A pulse of 0 is none."""
+    outputs: list[Callable[[int], object]]  # each sets its channel's pulse, in microseconds; 0 is none
 
     def off(self) -> None: ...
 

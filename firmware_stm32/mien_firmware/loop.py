@@ -4,7 +4,7 @@ import gc
 
 import machine
 import pyb
-from utime import sleep_ms, ticks_ms, ticks_us
+from utime import sleep_ms, ticks_diff, ticks_ms, ticks_us
 
 import micropython
 from mien_firmware import board
@@ -35,6 +35,7 @@ class Loop:
         self._buffer = bytearray(256)
         self._watchdog: machine.WDT | None = None
         self._is_locked = False
+        self._state, self._button = p.OFF, 0
         self._then_ms = ticks_ms()
 
     def lock_heap(self, locked: bool) -> None:
@@ -54,13 +55,11 @@ class Loop:
         safety = controller.safety
         if self._watchdog:
             self._watchdog.feed()
-        self.lock_heap(p.OFF < safety.state < p.STOPPED)  # before the tick that switches the power on
-        safety.tick((now_ms - self._then_ms) & p.TICKS_MASK)
+        safety.tick(ticks_diff(now_ms, self._then_ms))
         self._then_ms = now_ms
-        self.lock_heap(p.OFF < safety.state < p.STOPPED)  # and before a frame that arms anew, which allocates
-        interrupts = machine.disable_irq()
-        controller.buttons.look(now_ms & 1)
-        machine.enable_irq(interrupts)
+        if safety.state != self._state:  # before a frame can arm anew, which allocates
+            self._state = safety.state
+            self.lock_heap(p.OFF < safety.state < p.STOPPED)
         is_busy = False
         for uart, wire in self._links:
             waiting = uart.any()
@@ -68,7 +67,14 @@ class Loop:
                 # Without a count, readinto waits 2 ms for more.
                 controller.receive(wire, self._buffer, uart.readinto(self._buffer, min(waiting, 256)) or 0)
                 is_busy = True
-        controller.loop_us = min(max(controller.loop_us, (ticks_us() - start_us) & p.TICKS_MASK), 0xFFFF)
+        if not is_busy:
+            interrupts = machine.disable_irq()
+            controller.buttons.look(self._button)
+            machine.enable_irq(interrupts)
+            self._button ^= 1
+        took_us = ticks_diff(ticks_us(), start_us)
+        if took_us > controller.loop_us:
+            controller.loop_us = took_us if took_us < 0xFFFF else 0xFFFF
         return is_busy
 
     def serve(self) -> None:
@@ -80,6 +86,7 @@ class Loop:
                     machine.idle()  # until the next byte or millisecond
             except Exception:
                 self.lock_heap(False)
+                self._state = p.STOPPED
                 self.controller.safety.stop(p.CRASH)  # and go on answering, so that the host can say why
 
 
@@ -89,7 +96,7 @@ def run() -> None:
         if console and _is_knocked_on(console):
             return
         # The default 64 bytes would overflow, silently, on the second frame in a row.
-        uarts = [pyb.UART(board.LINK_UART, p.BAUD, rxbuf=1024)]
+        uarts = [pyb.UART(board.LINK_UART, p.BAUD, rxbuf=1024)]  # type: ignore[call-overload, unused-ignore]
         if console:  # it is behind the USB cable
             pyb.repl_uart(None)
             console.init(p.BAUD)  # its buffer is fixed, and asking for another leaves it deaf

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     ptr16: TypeAlias = Any
 else:
     # MicroPython's compiler knows these names by their spelling, whatever they are bound to.
-    ptr8 = ptr16 = None
+    ptr8 = ptr16 = lambda buffer: buffer
 
     class micropython:
-        viper = staticmethod(lambda function: function)
+        native = viper = staticmethod(lambda function: function)

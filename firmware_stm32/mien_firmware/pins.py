@@ -11,6 +11,7 @@ from mien_firmware.timers import Timers
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from mien_firmware.interfaces import Driver
 
@@ -57,7 +58,8 @@ class BoardPins:
         return self._rail.read()
 
     def ticks_us(self) -> int:
-        return ticks_us()
+        ticks: Any = ticks_us()  # the stubs hide that it is an integer
+        return ticks
 
     def set_cue(self, lit: int) -> None:
         self._cue.value(1 if lit else 0)
@@ -68,5 +70,5 @@ class BoardPins:
     def watch_buttons(self, changed: "Callable[[int], None]") -> None:
         # A soft handler would wait its turn, and be timed late.
         both = Pin.IRQ_RISING | Pin.IRQ_FALLING
-        self._buttons[0].irq(lambda _: changed(0), both, hard=True)
-        self._buttons[1].irq(lambda _: changed(1), both, hard=True)
+        self._buttons[0].irq(handler=lambda _: changed(0), trigger=both, hard=True)
+        self._buttons[1].irq(handler=lambda _: changed(1), trigger=both, hard=True)

@@ -3,6 +3,8 @@
 import sys
 from array import array
 
+from mien_firmware.native import micropython
+
 TYPE_CHECKING = False
 if TYPE_CHECKING or sys.implementation.name == "micropython":
     from mien_firmware import viper as loops
@@ -60,6 +62,7 @@ class Encoder:
         self.words = array("H", [0] * MAX_WORDS)
         self.buffer = bytearray(_MAX_BODY_BYTES + 3)
 
+    @micropython.native
     def frame(self, kind: int, sequence: int, count: int) -> int:
         """Put a frame with the first `count` words into `buffer`, and return its length."""
         out = self.buffer
@@ -83,6 +86,7 @@ class Decoder:
         self.ready = False
         self.version = self.kind = self.sequence = self.count = 0
 
+    @micropython.native
     def feed(self, data: "bytes | bytearray", at: int, stop: int) -> int:
         """Read until a good frame is `ready` or the data ends, and return where to go on from."""
         raw = self._raw
@@ -95,6 +99,7 @@ class Decoder:
                 raw[0] = 0
         return at
 
+    @micropython.native
     def _check(self, body_bytes: int) -> bool:
         raw = self._raw
         word_bytes = body_bytes - _HEADER_BYTES - _CRC_BYTES

@@ -3,9 +3,12 @@
 from array import array
 
 from mien_firmware import protocol as p
+from mien_firmware.native import micropython, ptr16
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from mien_firmware.interfaces import Driver, Pins
 
 LINK_TIMEOUT_MS = 250
@@ -31,6 +34,7 @@ class Safety:
         """Each slot's pulse is kept in `pulses_us`."""
         self._pins, self.pulses_us = pins, pulses_us
         self._driver: Driver | None = None
+        self._outputs: list[Callable[[int], object]] = []  # by slot
         self._channels, self._min_us, self._max_us, self._park_us, self._speeds = (_table() for _ in range(5))
         self._holds = _table()
         self._left_us = _table()  # by channel: where parking left it, if nothing has been cut since
@@ -44,7 +48,8 @@ class Safety:
     def stop(self, fault: int) -> None:
         """Cut everything at once, held servos too, and stay so until `clear`."""
         self._cut()
-        self.state, self.fault = p.STOPPED, fault
+        if self.state != p.STOPPED:  # the first cause stands: no later one may hide an emergency stop
+            self.state, self.fault = p.STOPPED, fault
 
     def _cut(self) -> None:
         self._pins.off()
@@ -100,17 +105,19 @@ class Safety:
         driver = self._pins.driver(clocks_khz if fitted & p.HAS_PCA9685 else ())
         if driver is None:
             return self.stop(p.NO_DRIVER)
-        if max(channels) >= driver.n_channels:
+        if max(channels) >= len(driver.outputs):
             return self.stop(p.BAD_LIMITS)
-        if driver is not self._driver or fitted != self._fitted:
+        if self._powered and (driver is not self._driver or fitted != self._fitted):
             self._cut()
         self._driver, self._fitted = driver, fitted
+        self._outputs = [driver.outputs[channel] for channel in channels]
         self._full_scale_mv, self._min_rail_mv = words[p.FULL_SCALE_MV], words[p.MIN_RAIL_MV]
-        for channel in set(range(driver.n_channels)) - set(channels):
-            driver.set_pulse(channel, 0)  # an earlier rig may have left it holding
+        for channel in set(range(len(driver.outputs))) - set(channels):
+            driver.outputs[channel](0)  # an earlier rig may have left it holding
         self.state, self.fault = p.ARMING, p.NO_FAULT
         self._silent_ms = self._still_ms = self._low_ms = self._started = 0
 
+    @micropython.native
     def pose(self, words: "array[int]", count: int) -> None:
         if count != self.count or self.state == p.PARKING:
             return
@@ -124,6 +131,7 @@ class Safety:
             self.state, self.fault = p.PARKING, fault
             self._silent_ms = 0
 
+    @micropython.native
     def tick(self, elapsed_ms: int) -> None:
         self.rail_mv = self._pins.rail() * self._full_scale_mv >> 12 if self._fitted & p.HAS_DIVIDER else 0
         state = self.state
@@ -173,9 +181,8 @@ class Safety:
             self.state = p.LIVE
 
     def _set(self, slot: int, pulse_us: int) -> None:
-        assert self._driver
         self.pulses_us[slot] = pulse_us
-        self._driver.set_pulse(self._channels[slot], pulse_us)
+        self._outputs[slot](pulse_us)
 
     def _rest(self) -> None:
         holding = False
@@ -191,28 +198,36 @@ class Safety:
             self._powered = False
         self.state = p.OFF
 
-    def _move(self, targets_us: "array[int]", top_speed: int) -> bool:
+    @micropython.viper
+    def _move(self, targets_us: ptr16, top_speed: int) -> bool:
         """Step each started servo toward its target, within its range and speed. Return whether any had to move."""
-        assert self._driver
-        elapsed_ms = min(self._still_ms, _MAX_STEP_MS)
+        elapsed_ms = int(self._still_ms)
+        if elapsed_ms > int(_MAX_STEP_MS):
+            elapsed_ms = int(_MAX_STEP_MS)
         self._still_ms = 0
-        driver, pulses_us, speeds = self._driver, self.pulses_us, self._speeds  # a fourth would allocate a tuple
-        channels, min_us, max_us = self._channels, self._min_us, self._max_us
+        pulses_us = ptr16(self.pulses_us)
+        min_us = ptr16(self._min_us)
+        max_us = ptr16(self._max_us)
+        speeds = ptr16(self._speeds)
+        outputs = self._outputs
         moved = False
-        for slot in range(self._started):
-            wanted_us, at_us = targets_us[slot], pulses_us[slot]
+        for slot in range(int(self._started)):
+            wanted_us = targets_us[slot]
+            at_us = pulses_us[slot]
             if wanted_us != at_us:
                 if wanted_us > max_us[slot]:
                     wanted_us = max_us[slot]
                 elif wanted_us < min_us[slot]:
                     wanted_us = min_us[slot]
                 speed = speeds[slot]
-                reach_us = (speed if speed < top_speed else top_speed) * elapsed_ms // 1000
+                if speed > top_speed:
+                    speed = top_speed
+                reach_us = speed * elapsed_ms // 1000
                 if wanted_us > at_us + reach_us:
                     wanted_us = at_us + reach_us
                 elif wanted_us < at_us - reach_us:
                     wanted_us = at_us - reach_us
                 pulses_us[slot] = wanted_us
-                driver.set_pulse(channels[slot], wanted_us)
+                outputs[slot](wanted_us)
                 moved = True
         return moved

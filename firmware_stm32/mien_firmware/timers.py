@@ -4,6 +4,10 @@ from pyb import Pin, Timer
 
 from mien_firmware import board
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _PERIOD_US = 20_000
 
 
@@ -13,15 +17,11 @@ class Timers:
         for timer in timers.values():
             # One tick a microsecond; timers 1 and 8 run from a faster clock than the rest.
             timer.init(prescaler=timer.source_freq() // 1_000_000 - 1, period=_PERIOD_US - 1)
-        self._channels = [
-            timers[number].channel(channel, Timer.PWM, pin=Pin(name), pulse_width=0)
+        self.outputs: list[Callable[[int], object]] = [
+            timers[number].channel(channel, Timer.PWM, pin=Pin(name), pulse_width=0).pulse_width
             for name, number, channel in board.SERVOS
         ]
-        self.n_channels = len(self._channels)
-
-    def set_pulse(self, channel: int, pulse_us: int) -> None:
-        self._channels[channel].pulse_width(pulse_us)
 
     def off(self) -> None:
-        for channel in self._channels:
-            channel.pulse_width(0)
+        for output in self.outputs:
+            output(0)

@@ -14,6 +14,7 @@ class board_time:
 
     _start_us = time.ticks_us() + 2_000_000
     sleep_ms = time.sleep_ms
+    ticks_diff = staticmethod(lambda now, then: ((now - then + (1 << 29)) & _MASK) - (1 << 29))
     ticks_us = staticmethod(lambda: (time.ticks_us() - board_time._start_us) & _MASK)
     ticks_ms = staticmethod(lambda: (time.ticks_us() - board_time._start_us) // 1000 & _MASK)
 
@@ -49,10 +50,6 @@ class I2C:
                 pyb.record(f"pca{16 * (address - 0x40) + channel}", round(counts * count_us))
 
 
-class Reset(BaseException):
-    pass
-
-
 class machine:
     WDT, I2C = WDT, I2C
     WDT_RESET = "watchdog"
@@ -64,11 +61,6 @@ class machine:
     def idle():
         time.sleep_ms(1)
         pyb.take_input()
-
-    @staticmethod
-    def reset():
-        pyb.record("reset", 1)
-        raise Reset
 
 
 sys.modules["machine"], sys.modules["utime"] = machine, board_time

@@ -1,4 +1,4 @@
-"""Boot the firmware as the board would, and again after each reset."""
+"""Boot the firmware as the board would, and again at each reset."""
 
 import os
 import sys
@@ -16,21 +16,38 @@ class board_micropython:
     kbd_intr = staticmethod(lambda byte: pyb.record("kbd_intr", byte))
 
 
-def serve(loop):
-    pyb.record("boot", 1)
-    firmware_serve(loop)
+class Reset(BaseException):
+    pass
 
 
-sys.modules["micropython"] = board_micropython
-while True:
+def boot():
+    for name in list(sys.modules):
+        if name in ("boot", "main") or name.startswith("mien_firmware"):
+            del sys.modules[name]
     __import__("boot")
     firmware = __import__("mien_firmware.loop").loop
     firmware.BoardPins.is_simulated = not os.getenv("REAL")
-    firmware_serve, firmware.Loop.serve = firmware.Loop.serve, serve
-    try:
-        __import__("main")
-        break
-    except fakes.Reset:
-        for name in list(sys.modules):
-            if name in ("boot", "main") or name.startswith("mien_firmware"):
-                del sys.modules[name]
+    serve = firmware.Loop.serve
+    firmware.Loop.serve = lambda loop: pyb.record("boot", 1) or serve(loop)
+    __import__("main")
+
+
+def unwind():
+    raise Reset
+
+
+def power_up():
+    """Return when main.py does, which on a board leads to the REPL."""
+    fakes.machine.reset = unwind
+    while "main.py" in os.listdir():
+        try:
+            boot()
+            break
+        except Reset:
+            pyb.record("reset", 1)
+    fakes.machine.reset = power_up
+    pyb.record("boot", 0)
+
+
+sys.modules["micropython"] = board_micropython
+power_up()

@@ -1,4 +1,4 @@
-"""Fake pins for MicroPython's unix port. Each change is printed; the UART is a pty. Stricter than the real pyb."""
+"""Fake pins for MicroPython's unix port. Each change is logged; the UART is a pty. Stricter than the real pyb."""
 
 import os
 import select
@@ -43,11 +43,12 @@ class _Unlocked:
 unlocked = _Unlocked()
 levels = {"PC2": 1, "PC3": 1, "rail_mv": 5000}  # of pins, and of the fakes' own settings
 _handlers = {}
+_log = open(os.getenv("INPUTS") + "/pins.log", "a")  # noqa: SIM115
 
 
 def record(name, value):
     with unlocked:
-        print(time.ticks_ms(), name, value)
+        _log.write(f"{time.ticks_ms()} {name} {value}\n")
 
 
 def take_input():
@@ -144,8 +145,8 @@ class UART:
 
     def any(self):
         with unlocked:
-            if self._poll.poll(0):
-                self._waiting = (self._waiting + (self._file.read(4096) or b""))[: self._size]  # overflows silently
+            while self._poll.poll(0) and (byte := self._file.read(1)):
+                self._waiting = (self._waiting + byte)[: self._size]  # overflows silently
         return len(self._waiting)
 
     def read(self, count):

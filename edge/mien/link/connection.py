@@ -26,7 +26,7 @@ class Connection:
         self._sequence = 0
         self._unanswered_s: float | None = None
         self._opened_s = clock.now_s()
-        self._is_open = True
+        self.is_open = True
 
     def _silence(self) -> str:
         return f"{self.port.name}: no answer from Mien's firmware; check the wiring, or install it with: mien flash"
@@ -74,26 +74,26 @@ class Connection:
 
     def drop(self, trouble: str) -> None:
         self.port.close()
-        self.status, self.trouble, self._is_open, self._unanswered_s = None, trouble, False, None
+        self.status, self.trouble, self.is_open, self._unanswered_s = None, trouble, False, None
 
     def probe(self) -> None:
         """Look for a board that has gone, without waiting for its answer: the next probe finds that."""
-        if not self._is_open and self.clock.now_s() - self._opened_s >= _REOPEN_S:
+        if not self.is_open and self.clock.now_s() - self._opened_s >= _REOPEN_S:
             self._opened_s = self.clock.now_s()
             try:
                 self.port.open()
             except MienError as error:
                 self.trouble = str(error)
             else:
-                self._is_open, self.trouble = True, self._silence()
-        if self._is_open:
+                self.is_open, self.trouble = True, self._silence()
+        if self.is_open:
             self.exchange(p.HELLO, timeout_s=0)
 
     def greet(self) -> Status:
         """Wait for the board's first answer; it may still be starting."""
         deadline_s = self.clock.now_s() + _GIVE_UP_S
         while not self.status:
-            if not self._is_open or self.clock.now_s() > deadline_s:
+            if not self.is_open or self.clock.now_s() > deadline_s:
                 raise MienError(self.trouble)
             self.exchange(p.HELLO, timeout_s=0.1)
         return self.status

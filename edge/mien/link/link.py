@@ -36,7 +36,7 @@ def _is_running(pid: int) -> bool:
 
 
 class Link:
-    """Only `arm` and `close` wait for the board. `note` is where an emergency stop outlasts this process."""
+    """Only `arm`, `clear` and `close` wait for the board. `note` is where an emergency stop outlasts this process."""
 
     def __init__(self, port: Port, rig: Rig, clock: Clock, note: Path | None = None) -> None:
         self.port, self.clock, self._note = port, clock, note
@@ -64,6 +64,7 @@ class Link:
         self.rig = rig
         self.limits = rig.narrowed() if self.is_real else rig  # the rig as it may move
         self._arming = arming(self.limits)
+        self._parked_us = [servo.parked_us for servo in self.limits.servos.values()]
         self._check = self._arming[-1].words[p.ARM_CHECK]
         self._sent = 0  # how many frames of `_arming`, over all tries
         self._is_ours = self.is_live = False  # whether the board was armed by us, with this rig
@@ -77,6 +78,13 @@ class Link:
             self._note.unlink(missing_ok=True)
         self.is_awake = self._may_clear = True
         self.fault, self._sent = p.NO_FAULT, 0
+
+    def clear(self) -> None:
+        """End a stop on a person's word, without starting the servos."""
+        self.connection.greet()
+        self.wake()
+        while self.connection.greet().state == p.STOPPED:
+            self.connection.exchange(p.CLEAR)
 
     def stop(self) -> None:
         self.is_awake = self.is_live = self._may_clear = False
@@ -109,7 +117,8 @@ class Link:
         if is_new and self._was_up:
             _log.warning("%s: %s", self.port.name, self.reason())
 
-    def _next(self, status: Status, pulses_us: Sequence[int]) -> Message:
+    def _next(self, status: Status) -> Message:
+        """Choose a frame for a board that is not known to be live."""
         if status.state == p.STOPPED and self._may_clear:
             return Message(p.CLEAR)
         self._may_clear = False
@@ -128,11 +137,14 @@ class Link:
         self._sent = 0
         if not self._is_ours or status.check != self._check:
             return Message(p.PARK)
-        return self._arming[-1] if status.state == p.PARKING else Message(p.POSE, pulses_us)
+        if status.state == p.PARKING:
+            return self._arming[-1]
+        # It may have gone live since it last answered, so the heartbeat must be a pose that moves nothing.
+        return Message(p.POSE, status.pulses_us if status.state == p.LIVE else self._parked_us)
 
     def _connect(self) -> None:
         if self.borrower and _is_running(self.borrower):
-            return
+            return self.connection.drop("the port is lent")
         self.borrower = None
         self.connection.probe()
         if self.connection.status:
@@ -156,7 +168,7 @@ class Link:
         elif self.borrower and status.state in (p.OFF, p.STOPPED):
             connection.drop("the port is lent")
         else:
-            answer = connection.exchange(*self._next(status, pulses_us))
+            answer = connection.exchange(*self._next(status))
         if status and not connection.status and not self.borrower and self._was_up:
             _log.warning("%s", connection.trouble)
         status = connection.status
@@ -182,7 +194,7 @@ class Link:
                 _log.warning("%s: before this start, %s", self.port.name, FAULTS[status.fault].split(";")[0])
             self.wake()
         while self.is_awake and not self.is_live:
-            status = self.send([servo.parked_us for servo in self.limits.servos.values()]) or self.connection.greet()
+            status = self.send(self._parked_us) or self.connection.greet()
             self.clock.sleep(0 if status.state == p.OFF else FRAME_S)
         if not self.is_live and self.reason() != FAULTS[p.STOP_SWITCH]:
             raise MienError(f"{self.port.name}: {self.reason()}")

@@ -1,6 +1,8 @@
 """The virtual board: the real firmware, in this process, on simulated pins."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import setitem
 
 from mien.clock import Clock
 from mien_firmware.controller import Controller, Wire
@@ -12,7 +14,6 @@ _BYTE_S = 10 / BAUD
 class SimulatedPins:
     """They have whatever the rig says is fitted, and a rail that never sags unless `rail_level` is lowered."""
 
-    n_channels = MAX_SERVOS
     is_simulated = True
 
     def __init__(self, clock: Clock) -> None:
@@ -20,20 +21,19 @@ class SimulatedPins:
         self.stop_pressed = self.cue_lit = False
         self.rail_level = 4095
         self._down = [False, False]
+        self.pulses_us = [0] * MAX_SERVOS
+        self.outputs: list[Callable[[int], object]] = [partial(setitem, self.pulses_us, k) for k in range(MAX_SERVOS)]
         self.off()
 
     def driver(self, pca9685_khz: tuple[int, ...]) -> "SimulatedPins":
         return self
-
-    def set_pulse(self, channel: int, pulse_us: int) -> None:
-        self.pulses_us[channel] = pulse_us
 
     def power_on(self) -> None:
         self.powered = True
 
     def off(self) -> None:
         self.powered = False
-        self.pulses_us = [0] * self.n_channels
+        self.pulses_us[:] = [0] * MAX_SERVOS
 
     def stop_is_pressed(self) -> bool:
         return self.stop_pressed

@@ -1,10 +1,11 @@
-"""Speed and acceleration limits."""
+"""Speed and acceleration limits, and the guards."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from mien.audio import FRAME_S
+from mien.rig.guards import EndStop, Pair
 from mien.rig.schema import Rig
 
 
@@ -15,6 +16,8 @@ class Limiter:
         servos = rig.servos.values()
         self._max_step_us = np.array([servo.speed_us_per_s for servo in servos]) * FRAME_S
         self._max_change_us = np.array([servo.acceleration_us_per_s2 for servo in servos]) * FRAME_S**2
+        self._pairs = [Pair(rig, opposed) for opposed in rig.opposed]
+        self._end_stops = [EndStop(rig, name) for name, servo in rig.servos.items() if servo.end_stop_s]
         self.reset([servo.parked_us for servo in servos])
 
     def reset(self, pulses_us: Sequence[int]) -> None:
@@ -22,10 +25,21 @@ class Limiter:
         self._at_us = np.array(pulses_us, float)
         self._step_us = np.zeros(len(pulses_us))
 
+    def _guarded(self, targets_us: np.ndarray) -> np.ndarray:
+        targets_us = targets_us.astype(float)
+        for end_stop in self._end_stops:
+            end_stop.apply(targets_us)
+        stops_us = self._at_us + self._step_us * np.abs(self._step_us) / (2 * self._max_change_us)
+        for pair in self._pairs:
+            pair.apply(targets_us, self._at_us, stops_us)
+        return targets_us
+
     def step(self, targets_us: np.ndarray) -> np.ndarray:
         pulses_us = np.empty(targets_us.shape, int)
         change_us = self._max_change_us
         for k, target_us in enumerate(targets_us):
+            if self._pairs or self._end_stops:
+                target_us = self._guarded(target_us)
             error_us = target_us - self._at_us
             distance_us = np.abs(error_us)
             # The longest step from which `frames` steps, each shorter by `change_us`, end on the target.

@@ -8,6 +8,7 @@ from mien.rig.schema import Rig
 # Face error counts every channel once and the gap between the lips, which people watch, three times over.
 FACE_METRIC = np.column_stack((np.eye(N_POSE), 3 * PARTING))
 _JAW, _CLOSE = INDEX["jawOpen"], INDEX["mouthClose"]
+_LIPS = slice(INDEX["mouthLowerDownLeft"], INDEX["mouthUpperUpRight"] + 1)
 _TIE_STEEPNESS = 4
 
 
@@ -47,7 +48,11 @@ class Mapping:
         """Split angles by sign, and the jaw into what parts the lips and what they cover."""
         inputs = np.concatenate((poses[:, :N_POSE], -poses[:, N_BLENDSHAPES:N_POSE]), axis=1)
         jaw, close = poses[:, _JAW], poses[:, _CLOSE]
-        inputs[:, _JAW] = jaw - close
+        inputs[:, _JAW] = gap = jaw - close
+        if len(gap) and gap.min() < 0:
+            # A shut jaw can shut no further, so what is left of mouthClose draws the parted lips together.
+            parted = np.maximum(inputs[:, _LIPS] @ PARTING[_LIPS], 1e-9)
+            inputs[:, _LIPS] *= np.clip(1 + gap / parted, 0, 1)[:, None]
         inputs[:, _CLOSE] = np.minimum(np.minimum(jaw, close), self._lip_reach)
         return np.maximum(inputs, 0, out=inputs)
 

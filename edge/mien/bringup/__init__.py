@@ -1,0 +1,1 @@
+"""From a box of parts to a moving head: the first settings, the calibration and the checks."""
