@@ -402,3 +402,15 @@ def test_a_later_fault_does_not_hide_an_emergency_stop(rig):
     link.port.catch_up()
     link.port.controller.safety.stop(p.CRASH)
     assert hold(link).fault == p.STOP_SWITCH
+
+
+def test_a_wake_does_not_undo_a_stop_that_came_later_while_the_cable_was_out(rig):
+    link = armed(changed(rig, "neck_pitch", hold=True))
+    link.port.is_cut = True
+    hold(link)
+    link.wake()
+    for pressed in (True, False):
+        link.port.pins.stop_pressed = pressed
+        wait(link, 0.1)
+    link.port.is_cut = False
+    assert hold(link).state == p.STOPPED and is_off(link)

@@ -143,6 +143,7 @@ class Link:
         return Message(p.POSE, status.pulses_us if status.state == p.LIVE else self._parked_us)
 
     def _connect(self) -> None:
+        self._may_clear = False  # a wake must not undo a stop that comes while the board is out of reach
         if self.borrower and _is_running(self.borrower):
             return self.connection.drop("the port is lent")
         self.borrower = None
