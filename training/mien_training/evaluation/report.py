@@ -53,9 +53,9 @@ class Evaluation:
 
         lips, face = LipScore(), FaceScore()
         heads = {name: (rig, Mapping(rig), LipScore()) for name, rig in (rigs or {}).items()}
-        for truth in progress(self._truths, "Scoring", transient=True):
+        for seed, truth in enumerate(progress(self._truths, "Scoring", transient=True)):
             samples = np.pad(truth.clip.samples(), (0, model.lookahead_frames * FRAME_SAMPLES))
-            track = Animator(model).step(samples)
+            track = Animator(model, seed).step(samples)  # the seed sways the neck, and leaves the lips alone
             lips.add(truth, track)
             if truth.track or truth.clip.emotion:
                 model.reset()
