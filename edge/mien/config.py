@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from mien.errors import MienError
@@ -16,6 +16,17 @@ class Table(BaseModel):
     """A table of settings. A misspelt key is an error, never a silent default."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def format_of(kind: str, known: int) -> AfterValidator:
+    """Return the check for the `version` of a `kind` of file."""
+
+    def check(version: int) -> int:
+        if version != known:
+            raise ValueError(f"this Mien reads {kind} format {known}, not {version}")
+        return version
+
+    return AfterValidator(check)
 
 
 TableT = TypeVar("TableT", bound=Table)

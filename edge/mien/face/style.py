@@ -1,13 +1,13 @@
 """An expression style: 46 features of how a face moves. docs/taste.md describes them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import tomlkit
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from mien.config import Table
+from mien.config import Table, format_of
 from mien.files import replacing
 
 FORMAT = 1
@@ -20,7 +20,7 @@ def _feature(low: float, plain: float, high: float) -> Any:
 class Style(Table):
     """A feature with no unit in its name multiplies the plain movement, or is a blendshape weight if plainly 0."""
 
-    version: int = FORMAT
+    version: Annotated[int, format_of("style", FORMAT)] = FORMAT
 
     # What speech2head hears
     speech_jaw: float = _feature(0.7, 1, 1.4)
@@ -73,13 +73,6 @@ class Style(Table):
     mood_sensitivity: float = _feature(0.6, 1, 1.5)
     mood_persistence: float = _feature(0.5, 1, 2)
     mood_slowness: float = _feature(0.75, 1, 2.5)
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this Mien reads style format {FORMAT}, not {version}")
-        return version
 
     @classmethod
     def from_vector(cls, vector: np.ndarray) -> "Style":

@@ -4,9 +4,9 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from mien.config import Table, read_toml
+from mien.config import Table, format_of, read_toml
 from mien.errors import MienError
 from mien.mood.emotions import Emotion
 from mien.mood.lattice import Lattice
@@ -22,7 +22,7 @@ MODELS = ("markov", "lattice", "self-organising", "questionnaire")
 
 
 class Personality(Table):
-    version: int
+    version: Annotated[int, format_of("personality", FORMAT)]
     about: str = ""
     source: str = "authored"
     step_s: float = Field(STEP_S, ge=0.1, le=2)
@@ -32,13 +32,6 @@ class Personality(Table):
     lattice: Lattice | None = None
     self_organising: SelfOrganising | None = Field(default=None, alias="self-organising")
     questionnaire: Questionnaire | None = None
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this Mien reads personality format {FORMAT}, not {version}")
-        return version
 
     def _tables(self) -> dict[str, Markov | Lattice | SelfOrganising | Questionnaire]:
         tables = (self.markov, self.lattice, self.self_organising, self.questionnaire)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from mien.config import Table, read_toml
+from mien.config import Table, format_of, read_toml
 from mien.errors import MienError
 from mien.face.channels import NECK, POSE
 from mien.settings import home
@@ -84,7 +84,7 @@ class Opposed(Table):
 
 
 class Rig(Table):
-    version: int
+    version: Annotated[int, format_of("rig", FORMAT)]
     name: str
     stop_switch: bool = True
     power_switch: bool = True
@@ -104,13 +104,6 @@ class Rig(Table):
         if name not in self.servos:
             raise MienError(f"the rig has no servo called {name!r}")
         return self.servos[name]
-
-    @field_validator("version")
-    @classmethod
-    def _known_version(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this Mien reads rig format {FORMAT}, not {version}")
-        return version
 
     @model_validator(mode="after")
     def _distinct_servos(self) -> "Rig":
