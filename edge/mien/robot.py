@@ -15,10 +15,11 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from mien.audio import FRAME_HZ, RATE_HZ
-from mien.audio.devices import find_device, played, relayed
+from mien.audio.devices import find_device
 from mien.audio.file import AudioFile
 from mien.audio.resample import check_rate
-from mien.audio.sources import Pipe, Source, paced, piped, quiet, silence
+from mien.audio.sources import Pcm, Source, paced, piped, quiet, silence
+from mien.audio.speaker import Speaker, Utterance
 from mien.errors import MienError
 from mien.loop import Loop, Report
 from mien.overlays import Hold, Playback
@@ -30,6 +31,7 @@ from mien.tracks import Track, read_track
 T = TypeVar("T")
 P = ParamSpec("P")
 _KEPT_REPORTS = 10 * FRAME_HZ
+_HUSH_FRAMES = 12
 Overlays = Mapping[str, Callable[[np.ndarray], None]]
 
 
@@ -39,6 +41,8 @@ class _Turn(NamedTuple):
     source: Source | None
     label: str
     done: Future[bool]
+    is_flat: bool = False
+    cut: Callable[[], None] = lambda: None
 
 
 class Robot:
@@ -64,6 +68,8 @@ class Robot:
         self._reports: deque[Report] = deque(maxlen=_KEPT_REPORTS)
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._next: _Turn | None = None
+        self._turn: _Turn | None = None
+        self._speakers: dict[int, Speaker] = {}
         self._saying: dict[str, Any] | None = None
         self._reported = threading.Condition()
         self._holds = {"look": Hold(), "pose": Hold()}
@@ -114,30 +120,54 @@ class Robot:
 
         A caller that plays the sound itself finds its `label` in `state()`, `delay_s` before the mouth starts.
         """
-        sound, clock = AudioFile(path), self._loop.link.clock
-        if aloud and (device := self._find_speaker()):
-            return self.follow(played(sound, device, self._lead_s(), clock), label)
-        return self.follow(paced(chain(quiet(round(delay_s * FRAME_HZ)), sound.blocks()), clock), label)
+        sound = AudioFile(path)
+        if aloud and (speaker := self._find_speaker()):
+            return self._speak(speaker, sound.native_blocks(), sound.rate_hz, label)
+        return self.follow(paced(chain(quiet(round(delay_s * FRAME_HZ)), sound.blocks()), self._loop.link.clock), label)
 
-    def stream(self, chunks: Iterable[bytes], rate_hz: int = RATE_HZ, live: bool = False, label: str = "") -> bool:
+    def stream(
+        self, chunks: Iterable[bytes], rate_hz: int = RATE_HZ, live: bool = False, label: str = "", flat: bool = False
+    ) -> bool:
         """As `say`, for 16-bit little-endian mono PCM in chunks of any size, which may come faster than real time.
 
-        `live` sound is a microphone's: it is not played, and the mouth skips what comes late.
+        `live` sound is a microphone's: it is not played, and the mouth skips what comes late. A `flat` voice is a
+        synthetic one, whose tone leaves the mood alone. A caller with nothing to give yet can give empty chunks, to
+        learn of an interruption at once.
         """
         check_rate(rate_hz)
-        device, clock = None if live else self._find_speaker(), self._loop.link.clock
+        if not live and (speaker := self._find_speaker()):
+            return self._speak(speaker, Pcm().decode(chunks), rate_hz, label, flat)
         reader, writer = os.pipe()
-        source = piped(reader, rate_hz, clock, live)
-        if device:
-            source = relayed(Pipe(reader, rate_hz), device, self._lead_s(), clock)
-        done: Future[bool] = Future()
-        done.add_done_callback(lambda _: os.close(reader))  # which also frees a writer that is waiting
+        turn = _Turn(piped(reader, rate_hz, self._loop.link.clock, live), label, Future(), flat)
+        turn.done.add_done_callback(lambda _: os.close(reader))  # which also frees a writer that is waiting
         with suppress(BrokenPipeError), open(writer, "wb") as pipe:
-            self._begin(_Turn(source, label, done))
+            self._begin(turn)
             for chunk in chunks:
                 pipe.write(chunk)
                 pipe.flush()
-        return self._wait(done)
+                if turn.done.done():
+                    break
+        return self._wait(turn.done)
+
+    def _speak(
+        self, speaker: Speaker, blocks: Iterable[np.ndarray], rate_hz: int, label: str, flat: bool = False
+    ) -> bool:
+        lookahead_s = self._loop.pipeline.animator.lookahead_samples / RATE_HZ
+        utterance = Utterance(speaker, rate_hz, lookahead_s, self.rig().servo_delay_ms / 1000)
+        turn = _Turn(utterance.source(), label, Future(), flat, utterance.cut)
+        turn.done.add_done_callback(lambda _: utterance.cut())
+        with speaker.opened():
+            self._begin(turn)
+            try:
+                for samples in blocks:
+                    utterance.put(samples)
+                    if turn.done.done():
+                        break
+                utterance.end()
+                return self._wait(turn.done)
+            finally:  # a caller that fails or leaves must not leave the mouth following a closed speaker
+                utterance.abandon()
+                wait([turn.done, self._ended], return_when=FIRST_COMPLETED)
 
     def play(self, track: str | Path | Track, label: str = "") -> bool:
         """As `say`, for a track CSV or a Live Link Face take. It has no sound.
@@ -163,6 +193,7 @@ class Robot:
 
     def interrupt(self) -> None:
         """Stop speaking."""
+        self._hush()  # now, rather than after the next frame
         self.follow(None)
 
     def stop(self) -> None:
@@ -226,18 +257,21 @@ class Robot:
         self._closing = True
         self._ended.result()
 
-    def _find_speaker(self) -> dict[str, Any] | None:
+    def _find_speaker(self) -> Speaker | None:
         try:
-            return find_device(self._speaker, "output")
+            device = find_device(self._speaker, "output")
         except MienError as error:
             if self._speaker is not None:
                 raise
             logging.getLogger("mien").warning("Speaking without sound: %s", error)
             return None
+        return self._speakers.setdefault(device["index"], Speaker(device))
 
-    def _lead_s(self) -> float:
-        """Return how long the sound must be held back for the servos to meet it."""
-        return self._loop.pipeline.animator.lookahead_samples / RATE_HZ + self.rig().servo_delay_ms / 1000
+    def _hush(self) -> None:
+        """Stop the sound, and keep from the mouth what the model has already heard of it."""
+        if turn := self._turn:
+            turn.cut()
+            self._loop.pipeline.animator.hushed_frames = _HUSH_FRAMES
 
     def _hold(self, name: str, change: Callable[[Hold], None]) -> None:
         def hold(loop: Loop) -> None:
@@ -278,13 +312,21 @@ class Robot:
                 self._next.done.set_result(False)
 
     def _follow_next(self, turn: _Turn) -> None:
-        self._next = None
+        self._next, animator = None, self._loop.pipeline.animator
+        if turn.source is None:
+            return turn.done.set_result(True)
+        self._turn, animator.hears_emotion = turn, not turn.is_flat
+        animator.hushed_frames = animator.model.lookahead_frames - 1  # these depict the source before
         try:
-            turn.done.set_result(turn.source is None or self._follow(turn.source, turn.label))
+            if not (has_ended := self._follow(turn.source, turn.label)):
+                self._hush()
+            turn.done.set_result(has_ended)
         except Exception as error:
             turn.done.set_exception(error)
             if not isinstance(error, MienError):  # a bad file or speaker is the caller's trouble, and no reason to end
                 raise
+        finally:
+            self._turn, animator.hears_emotion = None, True
 
     def _follow(self, source: Source, label: str | None = None) -> bool:
         """Return whether the source came to its own end."""

@@ -2,7 +2,7 @@
 
 import os
 import select
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from itertools import repeat
 from typing import NamedTuple
 
@@ -39,13 +39,13 @@ def frames_of(blocks: Iterable[np.ndarray], frame_samples: int = FRAME_SAMPLES) 
         yield np.pad(left, (0, frame_samples - len(left)))
 
 
-def scheduled(blocks: Iterable[np.ndarray], clock: Clock, start_s: Callable[[], float]) -> Source:
-    """Give each frame when it has ended, for a recording that began at `start_s()`. Late frames come together."""
+def paced(blocks: Iterable[np.ndarray], clock: Clock) -> Source:
+    """Give a recording as a microphone would, starting now: each frame when it has ended. Late frames come together."""
     due: list[np.ndarray] = []
-    ended_s = 0.0
+    start_s = ended_s = clock.now_s()
     for count, frame in enumerate(frames_of(blocks), 1):
         due.append(frame)
-        ended_s = start_s() + count * FRAME_S
+        ended_s = start_s + count * FRAME_S
         wait_s = ended_s - clock.now_s()
         if wait_s > -FRAME_S:
             clock.sleep(max(wait_s, 0))
@@ -53,12 +53,6 @@ def scheduled(blocks: Iterable[np.ndarray], clock: Clock, start_s: Callable[[], 
             due.clear()
     if due:
         yield Block(np.concatenate(due), ended_s)
-
-
-def paced(blocks: Iterable[np.ndarray], clock: Clock) -> Source:
-    """Give a recording as a microphone would, starting now."""
-    start_s = clock.now_s()
-    yield from scheduled(blocks, clock, lambda: start_s)
 
 
 def silence(clock: Clock) -> Source:
@@ -69,27 +63,45 @@ def quiet(n_frames: int) -> Iterator[np.ndarray]:
     return repeat(np.zeros(FRAME_SAMPLES, np.float32), n_frames)
 
 
+class Pcm:
+    """Decodes 16-bit little-endian mono PCM, however it is cut up."""
+
+    def __init__(self) -> None:
+        self._heard, self._odd_byte = False, b""
+
+    def step(self, data: bytes) -> np.ndarray:
+        if not self._heard and data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3")):
+            raise MienError("the input is a sound file, not raw PCM; give it as a file")
+        self._heard |= bool(data)
+        data = self._odd_byte + data
+        self._odd_byte = data[len(data) & ~1 :]
+        return np.frombuffer(data, "<i2", len(data) // 2) / np.float32(32768)
+
+    def end(self) -> None:
+        if not self._heard:
+            raise MienError("the input is empty")
+
+    def decode(self, chunks: Iterable[bytes]) -> Iterator[np.ndarray]:
+        yield from (self.step(bytes(chunk)) for chunk in chunks)
+        self.end()
+
+
 class Pipe:
-    """16-bit little-endian mono PCM that arrives on a file descriptor."""
+    """PCM that arrives on a file descriptor."""
 
     def __init__(self, descriptor: int, rate_hz: int) -> None:
         self._descriptor, self.rate_hz = descriptor, check_rate(rate_hz)
-        self.ended = self._heard = False
-        self._odd_byte = b""
+        self.ended, self._pcm = False, Pcm()
 
     def read(self, most_samples: int, patience_s: float = 0) -> np.ndarray | None:
         """Return the samples that are waiting, or None if the pipe stays dry."""
         if not select.select([self._descriptor], [], [], max(patience_s, 0))[0]:
             return None
-        data = os.read(self._descriptor, 2 * most_samples - len(self._odd_byte))
-        if not self._heard and data.startswith((b"RIFF", b"OggS", b"fLaC", b"ID3")):
-            raise MienError("the input is a sound file, not raw PCM; give it as a file")
-        if not self._heard and not data:
-            raise MienError("the input is empty")
-        self.ended, self._heard = not data, True
-        data = self._odd_byte + data
-        self._odd_byte = data[len(data) & ~1 :]
-        return np.frombuffer(data, "<i2", len(data) // 2) / np.float32(32768)
+        data = os.read(self._descriptor, 2 * most_samples)
+        if not data:
+            self.ended = True
+            self._pcm.end()
+        return self._pcm.step(data)
 
 
 def piped(descriptor: int, rate_hz: int, clock: Clock, live: bool = False) -> Source:

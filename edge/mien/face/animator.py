@@ -29,6 +29,9 @@ class Animator:
         self.model, self.seed = model, seed
         self.features, self.mood = Features(), Mood(personality, seed)
         self.wear(style)
+        self.is_listening = False  # the sound is someone else's: it moves the mood, and not the face
+        self.hears_emotion = True
+        self.hushed_frames = 0  # for this long, the sound does not move the face
         self.lookahead_samples = model.lookahead_frames * FRAME_SAMPLES
         self._early = max(model.lookahead_frames - 1, 0)  # the first rows depict the time before the stream
 
@@ -43,7 +46,12 @@ class Animator:
         if self._early:
             track, self._early = track[self._early :], max(self._early - len(track), 0)
         pose, speech = track[:, :N_POSE], track[:, SPEECH, None]
-        pose += self._expression.step(self.mood.step(track[:, HEARD] * speech), pose) + self.life.step(speech)
+        if self.is_listening or self.hushed_frames:
+            pose[: len(pose) if self.is_listening else self.hushed_frames] = 0
+            self.hushed_frames = max(self.hushed_frames - len(pose), 0)
+        shown = self.mood.step(track[:, HEARD] * (speech if self.hears_emotion else 0))
+        life = self.life.still(len(pose)) if self.is_listening else self.life.step(speech)
+        pose += self._expression.step(shown, pose) + life
         np.minimum(np.maximum(pose, _LOWEST, out=pose), 1, out=pose)
         pose[:, _WIDE] *= 1 - pose[:, _BLINK]  # wide eyes still blink shut
         return track

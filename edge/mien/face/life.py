@@ -147,6 +147,11 @@ class Life:
         beats = [_beats] if style.beat_nod_rad or style.beat_brows else []
         self._talking = _Tape(2 * seed + 1, style, _sways, *beats)
         self._talkativeness = MovingAverage(30, np.zeros(1))
+        self._blinking, self._resting = _Tape(2 * seed, style, _blinks), _resting_face(style)
+
+    def still(self, n_frames: int) -> np.ndarray:
+        """As `step`, for a head that only blinks, since a microphone hears its servos."""
+        return self._blinking.read(n_frames) + self._resting
 
     def step(self, speech: np.ndarray) -> np.ndarray:
         """Return what to add to the poses of frames with this column of speech probabilities."""
