@@ -87,21 +87,21 @@ class Remote:
 
     def _call(self, name: str, *arguments: object, **options: object) -> Any:
         items = next((given for given in arguments if isinstance(given, Iterator)), iter(()))
+        connection = vars(self._local).pop("connection", None)  # taken, since `items` may make calls of its own
         try:
-            if not hasattr(self._local, "connection"):
-                self._local.connection = Client(str(private_folder() / "socket"))
-            connection = self._local.connection
+            connection = connection or Client(str(private_folder() / "socket"))
             connection.send((name, [_Signal.ITERATOR if given is items else given for given in arguments], options))
             result, error = connection.recv()
             while result is _Signal.NEXT:
                 connection.send(next(items, _Signal.END))
                 result, error = connection.recv()
         except BaseException as fault:
-            if broken := vars(self._local).pop("connection", None):
-                broken.close()  # an answer may still be on its way
+            if connection:
+                connection.close()  # an answer may still be on its way
             if isinstance(fault, EOFError | OSError):
                 raise MienError("mien is not running") from None
             raise
+        self._local.connection = connection
         if error:
             raise error
         return result

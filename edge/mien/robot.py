@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from mien.audio import FRAME_HZ, RATE_HZ
 from mien.audio.devices import find_device
 from mien.audio.file import AudioFile
 from mien.audio.resample import check_rate
-from mien.audio.sources import Pcm, Source, paced, piped, quiet, silence
+from mien.audio.sources import Block, Pcm, Source, paced, piped, quiet, silence
 from mien.audio.speaker import Speaker, Utterance
 from mien.errors import MienError
 from mien.loop import Loop, Report
@@ -27,6 +27,9 @@ from mien.rig import calibration
 from mien.rig.schema import DEFAULT_RIG, Rig, rig_path
 from mien.settings import Settings
 from mien.tracks import Track, read_track
+
+if TYPE_CHECKING:
+    from mien.companion.conversation.listener import Listener
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -51,7 +54,7 @@ class Robot:
     With no `port` it is the virtual board. `speaker` is a sound device's number or part of its name; with none, it
     is the default device, or silence on a machine that has no speaker. `idle` makes the source that the head follows
     whenever it has nothing to say; when that source ends, the robot parks. `overlays` go into
-    `Pipeline.overlays` before the first frame.
+    `Pipeline.overlays` before the first frame. A `listener` takes the place of `idle`.
     """
 
     def __init__(
@@ -63,8 +66,9 @@ class Robot:
         seed: int = 0,
         idle: Callable[[], Source] | None = None,
         overlays: Overlays | None = None,
+        listener: "Listener | None" = None,
     ) -> None:
-        self._speaker = speaker
+        self._speaker, self._listener = speaker, listener
         self._reports: deque[Report] = deque(maxlen=_KEPT_REPORTS)
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._next: _Turn | None = None
@@ -80,6 +84,8 @@ class Robot:
         self._rig_file = rig_path(rig).resolve()
         self._rig_seen = 0, self.rig()
         self._idle = idle or (lambda: silence(self._loop.link.clock))
+        if listener:
+            self._idle = lambda: listener.source(self._loop)
         threading.Thread(target=self._move, name="mien", daemon=True).start()
 
     @classmethod
@@ -89,8 +95,9 @@ class Robot:
         seed: int = 0,
         idle: Callable[[], Source] | None = None,
         overlays: Overlays | None = None,
+        listener: "Listener | None" = None,
     ) -> "Robot":
-        return cls(settings.port, settings.rig, settings.model, settings.speaker, seed, idle, overlays)
+        return cls(settings.port, settings.rig, settings.model, settings.speaker, seed, idle, overlays, listener)
 
     def __enter__(self) -> "Robot":
         return self
@@ -100,6 +107,7 @@ class Robot:
 
     def feel(self, emotion: str, strength: float = 1.0) -> None:
         """Stimulate the mood with one of the eight emotions, at a strength from 0 to 1. It fades by itself."""
+        self._stir()
         self.call(lambda loop: loop.pipeline.animator.mood.feel(emotion, strength))
 
     def look(self, yaw_rad: float, pitch_rad: float, seconds: float | None = None) -> None:
@@ -108,6 +116,7 @@ class Robot:
 
     def pose(self, weights: Mapping[str, float], seconds: float | None = None) -> None:
         """Hold these channels, and no others, for `seconds` or until `release`. A name without its side means both."""
+        self._stir()
         self._hold("pose", lambda hold: hold.pose(weights, seconds))
 
     def release(self) -> None:
@@ -167,7 +176,8 @@ class Robot:
                 return self._wait(turn.done)
             finally:  # a caller that fails or leaves must not leave the mouth following a closed speaker
                 utterance.abandon()
-                wait([turn.done, self._ended], return_when=FIRST_COMPLETED)
+                with suppress(Exception):
+                    self._wait(turn.done)
 
     def play(self, track: str | Path | Track, label: str = "") -> bool:
         """As `say`, for a track CSV or a Live Link Face take. It has no sound.
@@ -198,12 +208,42 @@ class Robot:
 
     def stop(self) -> None:
         """Have the head park and switch its servos off, until `wake`. It returns before they are off."""
-        self.call(Loop.stop)
+
+        def stop(loop: Loop) -> None:
+            loop.stop()
+            if self._listener:
+                self._listener.is_dozing = False  # so no sound wakes it
+
+        self.call(stop)
         self.call(Loop.jog, {})  # or waking would drive a servo back to where someone had to stop it
 
     def wake(self) -> None:
         """Start the servos after `stop`, or after an emergency stop that has been released."""
+        self._stir()
         self.call(Loop.wake)
+
+    def mute(self, muted: bool = True) -> None:
+        """Drop the microphone's sound as it arrives, or stop doing so."""
+        self._listening().mute(muted)
+
+    def hear(self, after: int = 0) -> tuple[int, Block | None, bool] | None:
+        """Return the next `after`, the microphone's new sound, and whether it is muted; or None once it has ended.
+
+        Unless the microphone cancels echo, the robot's own voice is silence here.
+        """
+        listener = self._listening()
+        listener.open()
+        count, block = listener.hear(after, 1)
+        return None if listener.has_ended and not block else (count, block, listener.is_muted)
+
+    def _listening(self) -> "Listener":
+        if not self._listener:
+            raise MienError("only the roles listening and conversing have a microphone to mute or hear")
+        return self._listener
+
+    def _stir(self) -> None:
+        if self._listener:
+            self._listener.stir()
 
     def rig(self) -> Rig:
         calibrating = calibration.under_way(self._loop)
@@ -221,6 +261,7 @@ class Robot:
             "board": self._loop.link.port.name,
             "awake": self._loop.is_awake,
             "saying": self._saying,
+            "muted": bool(self._listener and self._listener.is_muted),
             "mood": self._loop.pipeline.animator.mood.shown(),
             "rig_revision": self._rig_seen[0],
             **self._loop.condition(),
@@ -308,6 +349,8 @@ class Robot:
         except Exception as error:
             self._ended.set_exception(error)
         finally:
+            if self._listener:
+                self._listener.close()
             if self._next:
                 self._next.done.set_result(False)
 
@@ -340,7 +383,8 @@ class Robot:
                         self._reported.notify_all()
                     while not self._calls.empty():
                         self._calls.get()()
-                    if self._closing or self._next:
+                    is_pressed = self._listener and self._listener.step(self._loop, report, label is not None)
+                    if self._closing or self._next or is_pressed:
                         return False
             return True
         finally:

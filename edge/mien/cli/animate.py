@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.options import ModelFile, RigName, Seed, tell
-from mien.cli.studio import PersonalityName, StyleFile
+from mien.cli.options import ModelFile, PersonalityName, RigName, Seed, StyleFile, tell
 from mien.errors import MienError
 
 

@@ -2,20 +2,34 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mien.cli.options import ModelFile, Port, RigName, Seed, tell
-from mien.cli.studio import LISTEN_HELP, LOOPBACK, PersonalityName, StyleFile, TlsFile
+from mien.cli.options import (
+    Heard,
+    ModelFile,
+    PcmRate,
+    PersonalityName,
+    Port,
+    RigName,
+    Role,
+    Seed,
+    StyleFile,
+    TlsFile,
+    tell,
+)
+from mien.cli.studio import LISTEN_HELP, LOOPBACK
 from mien.errors import MienError
 
 if TYPE_CHECKING:
     from mien.audio.sources import Source
+    from mien.companion.conversation.process import Transcript
     from mien.robot import Overlays
+    from mien.settings import Settings
 
 _LOG_EVERY_S = 0.2
 
@@ -52,15 +66,14 @@ def _senders(livelink_to: str | None, vmc_to: str | None, presets: bool) -> Iter
 
 
 def run(
-    heard: Annotated[
-        str, typer.Option("--input", help="mic, a sound file, a track CSV, or - for raw PCM on stdin.")
-    ] = "mic",
+    heard: Heard = "mic",
+    role: Role = None,
     port: Port = None,
     rig: RigName = None,
     duration: Annotated[float | None, typer.Option(min=0, help="Stop after this many seconds.")] = None,
     log: Annotated[Path | None, typer.Option(help="Write each frame's time and reported pulses to this CSV.")] = None,
     microphone: Annotated[str | None, typer.Option(help="A device's number or part of its name.")] = None,
-    rate: Annotated[int, typer.Option(help="The sample rate of raw PCM, which is 16-bit and mono.")] = 16_000,
+    rate: PcmRate = 16_000,
     model: ModelFile = None,
     personality: PersonalityName = None,
     style: StyleFile = None,
@@ -74,16 +87,39 @@ def run(
         bool, typer.Option("--vmc-presets", help="For a VRM avatar that has no ARKit shapes.")
     ] = False,
 ) -> None:
-    """Move the head to live sound, until it ends or Ctrl-C."""
-    from mien import daemon
-    from mien.outputs.tables import pulse_log
+    """Run the head in its role, until its input ends or Ctrl-C. As a puppet, it moves to live sound."""
     from mien.settings import load_settings
-    from mien.studio.door import Door, serving
 
     settings = load_settings(
-        port=port, rig=rig, model=model, microphone=microphone, personality=personality, style=style
+        port=port, rig=rig, model=model, microphone=microphone, personality=personality, style=style, role=role
     )
-    idle, overlays = _input(heard, settings.microphone, rate)
+    address = listen or (LOOPBACK if studio else None)
+    serve(settings, heard, rate, seed, duration, log, _senders(livelink, vmc, vmc_presets), address, tls)
+
+
+def serve(
+    settings: "Settings",
+    heard: str,
+    rate_hz: int = 16_000,
+    seed: int = 0,
+    duration: float | None = None,
+    log: Path | None = None,
+    outputs: Iterable[AbstractContextManager[Callable]] = (),
+    studio_address: str | None = None,
+    tls: Path | None = None,
+    transcript: "Transcript" = None,
+) -> None:
+    """Be the daemon."""
+    from mien import daemon
+    from mien.companion.conversation.listener import Listener
+    from mien.companion.conversation.process import accompanying
+    from mien.outputs.tables import pulse_log
+    from mien.studio.door import Door, serving
+
+    idle, overlays = (None, {}) if settings.role == "speaking" else _input(heard, settings.microphone, rate_hz)
+    converses, listener = settings.role == "conversing", None
+    if idle and settings.role != "puppet":
+        listener = Listener(idle, settings.echo_cancelled, settings.sleep_after_s)
     inputs = [
         Path(name) for name in (heard, settings.rig, settings.model, settings.personality, settings.style) if name
     ]
@@ -92,13 +128,18 @@ def run(
 
     end_s = math.inf if duration is None else duration
     with suppress(KeyboardInterrupt), daemon.claim(), ExitStack() as stack:
-        senders = [stack.enter_context(sender) for sender in _senders(livelink, vmc, vmc_presets)]
-        if studio or listen:
-            door = Door.open(listen or LOOPBACK, tls)
+        senders = [stack.enter_context(sender) for sender in outputs]
+        if studio_address:
+            door = Door.open(studio_address, tls)
             tell(f"The studio is at {door.url}")
             stack.enter_context(serving(door))
-        robot = stack.enter_context(daemon.awake(settings, seed, idle=idle, overlays=overlays))
+        robot = stack.enter_context(daemon.awake(settings, seed, idle=idle, overlays=overlays, listener=listener))
         stack.enter_context(daemon.serving(robot))
+        companion = None
+        if converses or settings.camera is not None:
+            companion = stack.enter_context(accompanying(settings, transcript))
+        if listener and not converses:  # a conversation opens it once its models have loaded
+            listener.open()
         write = stack.enter_context(pulse_log(log, robot.rig().servos)) if log else None
         tell(f"Live on {robot.state()['board']}. Ctrl-C parks the head.")
         time_s, ended = -1e-9, False
@@ -107,6 +148,12 @@ def run(
                 if senders:
                     robot.reports(time_s, _LOG_EVERY_S)  # returns with the next frame
                 ended = robot.has_ended(0 if senders else _LOG_EVERY_S)
+                if companion and companion.poll():
+                    raise typer.Exit(1)  # it has said why
+                if companion and converses:
+                    ended |= companion.returncode == 0
+                elif listener:
+                    ended |= listener.has_ended
             except KeyboardInterrupt:
                 ended = True  # log the last frames too
             for report in robot.reports(time_s):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mien.cli.options import RigName, tell
+from mien.cli.options import RigName, Role, VoiceName, tell
 
 _NONE = {"port": "virtual", "microphone": "default", "speaker": "default"}  # the answers that leave a key out
 Device = Annotated[str | None, typer.Option(help="Part of a device's name, or default.")]
@@ -26,6 +26,9 @@ def setup(
     port: Annotated[str | None, typer.Option(help="The board's serial port, auto, or virtual.")] = None,
     microphone: Device = None,
     speaker: Device = None,
+    role: Role = None,
+    voice: VoiceName = None,
+    download: Annotated[bool, typer.Option("--download", help="Fetch the voice and Whisper, in any role.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Ask nothing: keep what is saved, or take what is found.")] = False,
 ) -> None:
     """Choose the rig, port, microphone and speaker, and write robot.toml."""
@@ -36,7 +39,7 @@ def setup(
     from mien.rig.schema import load_rig, own_path, rig_path, shipped_rigs
     from mien.settings import load_settings, save_settings, settings_path
 
-    saved = load_settings()
+    saved, wanted = load_settings(), load_settings(role=role, voice=voice)
     found = usb_boards()  # a header's UART is there with or without a board
     questions = {
         "rig": (rig, list(shipped_rigs()), saved.rig),
@@ -56,7 +59,18 @@ def setup(
             find_device(answer, "input" if key == "microphone" else "output")
         if answer != getattr(saved, key):
             answers[key] = None if answer == _NONE.get(key) else answer
-    save_settings(answers)
+    if voice and voice.lower().endswith(".onnx"):
+        voice = str(Path(voice).resolve())
+    if download or voice or wanted.role == "conversing":
+        from mien.companion.conversation.voice import Voice
+
+        Voice(wanted.voice, fetch=True)
+        tell(f"The voice {wanted.voice} is on this device.")
+    save_settings(answers | {key: value for key, value in {"role": role, "voice": voice}.items() if value})
+    if download or wanted.role == "conversing":
+        from mien.companion.conversation.downloads import whisper_folder
+
+        tell(f"Whisper is in {whisper_folder(wanted.whisper, fetch=True)}.")
     chosen = rig_path(load_settings().rig)
     if not own_path(chosen).exists():
         edit_servos(chosen, {})  # a shipped rig is copied, so that there is a file to edit

@@ -1,17 +1,13 @@
 """`mien studio`."""
 
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from mien.cli.options import ModelFile, Port, RigName, Seed, tell
+from mien.cli.options import ModelFile, PersonalityName, Port, RigName, Seed, StyleFile, TlsFile, tell
 from mien.errors import MienError
 
-PersonalityName = Annotated[str | None, typer.Option(help="A personality file, or the name of a shipped one.")]
-StyleFile = Annotated[str | None, typer.Option(help="A style file, or plain.")]
-TlsFile = Annotated[Path | None, typer.Option(help="Serve HTTPS, with the certificate and key in this PEM file.")]
 LOOPBACK = "127.0.0.1"
 LISTEN_HELP = "The studio's HOST or HOST:PORT. Any but loopback needs the token that is printed."
 
