@@ -22,6 +22,7 @@ from mien.companion.conversation.listener import Listener, Nods
 from mien.companion.conversation.minds import Script, Server
 from mien.companion.conversation.text import mentions, sentences, speakable
 from mien.companion.conversation.voice import Voice
+from mien.companion.people import enrolment, store
 from mien.face.animator import Animator
 from mien.face.channels import INDEX, N_POSE, opening
 from mien.face.model import Model
@@ -221,3 +222,29 @@ def test_a_button_interrupts_and_a_game_still_sees_the_press(speech, tmp_path):
         ).start()
         assert robot.say(tmp_path / "long.wav", aloud=False) is False
         assert [edge.down for edge in robot.call(fetch_edges)] == [True]
+
+
+def test_setup_fetches_the_voice_and_saves_the_role(home, no_sound_card):
+    (home / "robot.toml").write_text(f'whisper = "{whisper_tiny()}"\n')
+    done = mien("setup", "--yes", "--role", "conversing", "--voice", "en_US-john-medium", env=no_sound_card)
+    assert done.returncode == 0, done.stderr
+    assert (load_settings().role, load_settings().voice) == ("conversing", "en_US-john-medium")
+    assert "'puppet'" in mien("setup", "--yes", "--role", "butler", env=no_sound_card).stderr
+
+
+def test_the_models_load_and_run_without_a_socket(person):
+    script = f"""
+import sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and sys.exit(event))
+from mien.companion.conversation.conversation import Conversation
+from mien.settings import Settings
+Conversation(None, Settings(whisper={str(whisper_tiny())!r}))
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_it_greets_someone_it_knows_by_name(home, card, person, shared):
+    video = min((shared / "data/samples/video").iterdir())
+    store.add("Ann", enrolment.from_camera(str(video)))
+    with running(home, card, f'camera = "{video}"', "chat") as (chat, _):
+        assert chat.stdout.readline() == "mien: [happy] Hello, Ann!\n"
