@@ -248,3 +248,33 @@ def test_it_greets_someone_it_knows_by_name(home, card, person, shared):
     store.add("Ann", enrolment.from_camera(str(video)))
     with running(home, card, f'camera = "{video}"', "chat") as (chat, _):
         assert chat.stdout.readline() == "mien: [happy] Hello, Ann!\n"
+
+
+def test_a_stream_that_runs_dry_is_played_whole_and_an_interruption_ends_one_that_waits(card):
+    script = """
+import threading, time
+import numpy as np
+from mien import Robot
+from speaking import Witness
+
+def tones():
+    for wait_s in (0.6, 0, 0.6):
+        yield (8000 * np.sin(np.arange(4800) / 3)).astype("<i2").tobytes()
+        time.sleep(wait_s)
+
+def waiting():
+    threading.Timer(0.2, robot.interrupt).start()
+    while True:
+        yield time.sleep(0.02) or b""
+
+with Robot() as robot:
+    witness = Witness(robot)
+    assert robot.stream(tones()) and not robot.stream(waiting())
+    witness.close()
+print(np.square(witness.sound()[0]).sum() / ((8000 / 32768) ** 2 / 2) / 16_000)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=card, cwd=ROOT / "benchmarks", capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 0, done.stderr
+    assert float(done.stdout) == pytest.approx(0.9, abs=0.1)
