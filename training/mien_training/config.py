@@ -56,9 +56,10 @@ class FaceStage(Stage):
 
 
 class EmotionStage(Stage):
-    steps: int = Field(default=3_000, ge=0)
+    steps: int = Field(default=6_000, ge=0)
+    weight_decay: float = Field(default=0.25, ge=0)
     frames: int = Field(default=175, ge=25, multiple_of=5)
-    speed_spread: float = Field(default=0.12, ge=0, le=0.5)
+    speed_spread: float = Field(default=0.18, ge=0, le=0.5)
     harshness: float = Field(default=0.5, ge=0, le=2)
     shares: dict[str, float] = {"ravdess": 72, "emodb": 9, "librispeech": 9, "esc10": 2, "sounds": 2, "other": 1}
 

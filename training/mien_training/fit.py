@@ -69,7 +69,9 @@ def fit(
         batches = batches_from(done)
         shared = DistributedDataParallel(objective.train()) if count() > 1 else objective.train()
         with Progress(disable=rank() > 0) as progress:
-            for step in progress.track(range(done, stage.steps), stage.steps, done, description=checkpoint.stem):
+            bar = progress.add_task(checkpoint.stem, total=stage.steps, completed=done)
+            for step in range(done, stage.steps):
+                progress.advance(bar)
                 with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                     loss = shared(batches(device))
                 part.zero_grad()

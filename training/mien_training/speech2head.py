@@ -152,7 +152,8 @@ class FaceNetwork(Stateful):
         self.register_buffer("sealing", sealing)
         self.register_buffer("low", torch.tensor([0.0] * len(BLENDSHAPES) + [-1.0] * len(NECK)))
         self.register_buffer("expressions", torch.zeros(len(EMOTIONS), N_POSE))
-        self.register_buffer("gate_bias", torch.tensor([1.0, 1.0]))
+        # Chosen on val: in use, the speech gate opens later than in training, and the seal shuts sooner.
+        self.register_buffer("gate_bias", torch.tensor([-2.5, 2.0]), persistent=False)
 
     def forward(self, features: Tensor, emotion: Tensor, state: Tensor) -> Face:
         levels, entry_past, *conv_pasts, fusion_past, memory, peak, pool_past, emotion_past = self.unpack(state)
@@ -173,7 +174,7 @@ class FaceNetwork(Stateful):
         with torch.autocast(features.device.type, enabled=False):
             motion, logits = self.out(hidden.float()).split([N_POSE, 2], dim=-1)
             # Squared error alone mumbles. Two steep gates hold the mouth still in noise and seal it on p, b and m.
-            speaking, sealed = (2 * logits + self.gate_bias).sigmoid().split(1, dim=-1)
+            speaking, sealed = (2 * logits + (1.0 if self.training else self.gate_bias)).sigmoid().split(1, dim=-1)
             motion = speaking * motion
             motion = motion + sealed * (motion @ self.sealing)
 

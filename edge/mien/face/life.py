@@ -15,8 +15,8 @@ _BLINK = np.array([0.35, 0.8, 1, 1, 0.85, 0.6, 0.35, 0.18, 0.07])  # shuts fast,
 _BREATH_S = 4.2
 _BEAT_S = 0.5
 # The plain style's sway while talking: the spread of yaw, pitch and roll, and the range of one movement's length.
-SWAY_RAD = np.array([0.038, 0.056, 0.029])
-SWAY_S = (0.25, 0.75)
+SWAY_RAD = np.array([0.035, 0.052, 0.027])
+SWAY_S = (0.16, 0.44)
 
 _BLINKING = pose_of({"eyeBlink": 1})
 _BREATHING = pose_of({"headPitch": -0.008, "noseSneer": 0.02})
