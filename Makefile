@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
-# Debian 12 has no MicroPython, so it comes from conda-forge unless one is on the PATH.
+# The tests' MicroPython and llama.cpp come from conda-forge. With no conda, they are looked for on the PATH.
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
-MICROPYTHON := $(if $(shell command -v micropython),,$(if $(CONDA),.tools/bin/micropython))
+TOOLS := $(if $(CONDA),.tools/bin/llama-server)
 
 .PHONY: demo test lint
 
 demo: .venv/.base
 	$(BIN)/mien demo
 
-test: .venv/.dev $(MICROPYTHON)
+test: .venv/.dev $(TOOLS)
 	$(BIN)/pytest
 
 lint: .venv/.dev
@@ -30,5 +30,5 @@ $(BIN)/pip:
 	$(PIP) --editable '.[dev,study,train,vision,voice]'
 	touch $@
 
-.tools/bin/micropython:
-	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.tools --channel conda-forge 'micropython>=1.28'
+.tools/bin/llama-server:
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.tools --channel conda-forge 'micropython>=1.28' 'llama.cpp=*=cpu*'
