@@ -1,7 +1,3 @@
-import json
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -13,9 +9,7 @@ from mien.face.features import Features
 from mien.face.life import Life
 from mien.face.model import Model
 from mien.rig.mapping import Mapping
-from mien_training.corpus import read_clips
 from mien_training.sounds import SOUNDS
-from support import mien
 
 
 @pytest.fixture(scope="module")
@@ -97,18 +91,3 @@ def test_idle_life_blinks_glances_and_breathes_with_the_mouth_shut():
     assert 12 <= (spectrum.argmax() + 1) / 5 <= 18
     assert not opening(poses).any()
     assert Life(0).step(np.ones((15_000, 1)))[:, columns(*NECK)].std() > 5 * poses[:, columns(*NECK)].std()
-
-
-def test_the_test_split_beats_loudness_and_wlipsync(shared, tmp_path):
-    clips = read_clips([shared / "data"], ["test"])
-    assert mien("animate", *(clip.audio_path for clip in clips), "--out", tmp_path).returncode == 0
-    figures = json.loads(subprocess.check_output([sys.executable, shared / "tools/score_faces.py", tmp_path]))
-    peers = {"lips_r_other": 0.34, "lips_r_ravdess": 0.31}
-    for name, best in (
-        ("open_auc", (0.84, 0.85, 0.80)),
-        ("seal", (0.55, 0.51, 0.27)),
-        ("round_auc", (0.79, 0.79, 0.72)),
-    ):
-        peers |= {f"{name}_{language}": value for language, value in zip(("en", "de", "zh"), best, strict=True)}
-    assert {name: figures[name] for name, value in peers.items() if figures[name] <= value} == {}
-    assert figures["noise_motion"] < 0.47

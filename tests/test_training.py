@@ -110,7 +110,7 @@ def test_a_corpus_can_be_left_out_but_not_from_weights_that_know_it(shared):
         load_recipe("fine-tune", data=[shared], without=["ravdess"])
 
 
-@pytest.mark.parametrize("name", ["speech2head", "fine-tune", "paper"])
+@pytest.mark.parametrize("name", ["speech2head", "harden", "fine-tune", "paper"])
 def test_the_shipped_recipes_load(name, tmp_path):
     assert load_recipe(name, data=[tmp_path], seed=3).seed == 3
 

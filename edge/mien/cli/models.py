@@ -62,16 +62,17 @@ def synthesise(
 
 
 def train(
-    recipe: Annotated[str, typer.Argument(help="A TOML file, or speech2head, fine-tune or paper.")],
+    recipe: Annotated[str, typer.Argument(help="A TOML file, or speech2head, harden, fine-tune or paper.")],
     out: Out,
     data: Annotated[list[Path] | None, typer.Option(help=_DATA_HELP)] = None,
     without: Annotated[list[str] | None, typer.Option(help="A corpus to leave out. May be repeated.")] = None,
+    start_from: Annotated[str | None, typer.Option(help="Weights to go on from: a speech2head.pt, or shipped.")] = None,
     seed: Annotated[int | None, typer.Option(min=0)] = None,
     bfloat16: Annotated[bool | None, typer.Option(help="Twice as fast where the processor has it.")] = None,
 ) -> None:
     """Train speech2head. Under torchrun it uses several GPUs or machines."""
     training = workstation("mien_training.train", "train")
-    flags = {"data": data, "without": without, "seed": seed, "bfloat16": bfloat16}
+    flags = {"data": data, "without": without, "start_from": start_from, "seed": seed, "bfloat16": bfloat16}
     with needing("train"):
         table = training.train(workstation("mien_training.config", "train").load_recipe(recipe, **flags), out)
     if table:
