@@ -13,6 +13,7 @@ from mien.face.style import FEATURES, PLAIN, Style
 from mien.mood.personality import SHIPPED, load_personality
 from mien.rig.limiter import Limiter
 from mien.rig.mapping import Mapping
+from mien_training.corpus import read_clips
 
 N = len(FEATURES)
 
@@ -60,7 +61,11 @@ def test_a_style_is_46_features_and_survives_its_file_and_its_vector(tmp_path):
 
 
 @pytest.mark.parametrize("feature", FEATURES)
-def test_each_feature_moves_a_servo_by_more_than_a_degree(spoken, rig, feature):
+def test_each_feature_moves_a_servo_by_more_than_a_degree(spoken, rig, feature, request):
+    if feature == "speech_upper_face":  # only an emotional voice moves it, and the demo's is flat
+        clips = read_clips([request.getfixturevalue("shared") / "data"], ["val"])
+        happy = [clip.samples() for clip in clips if clip.corpus == "ravdess" and clip.emotion == "happy"]
+        spoken = Model().step(Features().step(np.concatenate(happy[:3])))
     ends = np.full((2, N), 0.5)
     ends[:, FEATURES.index(feature)] = 0, 1
     low_us, high_us = (Mapping(rig).pulses_us(performed(spoken, Style.from_vector(end))) for end in ends)
