@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ from mien.face.channels import INDEX, N_POSE, opening
 from mien.face.model import Model
 from mien.link.buttons import fetch_edges, press
 from mien.settings import Settings, load_settings
+from mien_training.corpus import read_clips
 from support import MIEN, ROOT, mien, wait_until
 
 sys.path.append(str(ROOT / "benchmarks"))
@@ -102,7 +104,11 @@ def service(status, pieces=(), wait=None):
             server.shutdown()
 
 
-def test_from_a_cold_start_of_the_service_to_a_spoken_answer(home, card, person, board):
+def test_from_a_cold_start_of_the_service_to_a_spoken_answer(home, card, person, board, shared):
+    clips = read_clips([shared / "data"], ["val"])
+    said = next(clip for clip in clips if clip.corpus == "ravdess" and clip.emotion == "happy").samples()  # "…the door"
+    pcm = (said / np.abs(said).max() * 20_000).astype("<i2").tobytes()
+    recording = SimpleNamespace(rate_hz=16_000, speak=lambda _: [pcm])
     program = shutil.which("llama-server", path=f"{ROOT / '.tools/bin'}:{os.environ['PATH']}")
     with llama_server(need(program, "llama-server")) as server:
         settings = f'role = "conversing"\nport = "{board.port}"\nserver = "{server}"\npatience_s = 120'
@@ -110,7 +116,7 @@ def test_from_a_cold_start_of_the_service_to_a_spoken_answer(home, card, person,
             record = ["parec", "-d", "room.monitor", "--channels=1", "--rate=16000", "--latency-msec=100"]
             with subprocess.Popen(record, env=card, stdout=subprocess.PIPE) as room:
                 try:
-                    ask(person, card, "What is the capital of France?")
+                    ask(recording, card, "")
                     assert max(board.history("PA8")) < 1510, "the mouth stays shut while it listens"
                     wait_until(lambda: np.frombuffer(room.stdout.read(3200), "<i2").max() > 3000, 120)
                     wait_until(lambda: max(board.history("PA8")) > 1600)
@@ -119,7 +125,7 @@ def test_from_a_cold_start_of_the_service_to_a_spoken_answer(home, card, person,
             robot.interrupt()
             run.terminate()
             said, logged = run.communicate()
-    assert (run.returncode, said) == (0, "") and "No reply" not in logged and "France" not in logged
+    assert (run.returncode, said) == (0, "") and "No reply" not in logged and "door" not in logged
     assert {path.name for path in home.iterdir()} == {"robot.toml", "mood.json", "run"}
 
 
