@@ -139,7 +139,7 @@ def test_it_answers_to_its_name_with_feeling_and_never_to_its_own_voice(home, ca
         assert "weather" not in turn["heard"] and turn["emotion"] == "sad"
         assert robot.state()["mood"]["sad"] > 0.2
         time.sleep(1)
-        assert "unhappy" not in answered(person, card, "Thank you very much, computer.", chat)["heard"].lower()
+        assert "thank" in answered(person, card, "Thank you very much, computer.", chat)["heard"].lower()
 
 
 def test_a_slow_server_gives_a_thinking_face_then_an_apology_which_speech_interrupts(home, card, person):
