@@ -1,4 +1,4 @@
-"""The mLSTM of Beck et al. (2024), in a parallel form that starts from a state and returns one."""
+"""The mLSTM of Beck et al. (2024), in its parallel and its recurrent form. Each starts from a state and returns one."""
 
 import torch
 from torch import Tensor, nn
@@ -7,6 +7,15 @@ from torch import Tensor, nn
 FORGET_FLOOR = 0.3
 _LARGEST = 16.0  # now and then the terms of nᵀq cancel, and the quotient would jerk the face
 _CHUNK_FRAMES = 50  # the parallel form costs the square of this
+
+
+def _with_one(v: Tensor) -> Tensor:
+    return torch.cat((v, torch.ones_like(v[..., :1])), dim=-1)
+
+
+def _normalised(read: Tensor, peaks: Tensor) -> Tensor:
+    read, norm = read.split([read.shape[-1] - 1, 1], dim=-1)
+    return read / torch.maximum(norm.abs(), (-peaks).exp())
 
 
 def mlstm(
@@ -26,19 +35,29 @@ def mlstm(
     weights, kept = (log_weights - top).clamp(min=-40).exp(), (peak - top).exp()
     peaks = decay + top
 
-    v = nn.functional.pad(v, (0, 1), value=1.0)
-    read, norm = ((q @ k.mT * weights) @ v + kept * (q @ memory)).split([v.shape[-1] - 1, 1], dim=-1)
-    hidden = read / torch.maximum(norm.abs(), (-peaks).exp())
+    v = _with_one(v)
+    hidden = _normalised((q @ k.mT * weights) @ v + kept * (q @ memory), peaks)
     return hidden, kept[..., -1:, :] * memory + (k.mT * weights[..., -1:, :]) @ v, peaks[..., -1:, :]
 
 
+def mlstm_step(
+    q: Tensor, k: Tensor, v: Tensor, log_i: Tensor, log_f: Tensor, *, memory: Tensor, peak: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """As `mlstm`, for one frame."""
+    kept = log_f + peak
+    peak = torch.maximum(kept, log_i)
+    key = (k * (log_i - peak).exp()).view(*k.shape[:-2], -1, 1)
+    memory = (kept - peak).exp() * memory + key @ _with_one(v)
+    return _normalised(q @ memory, peak), memory, peak
+
+
 class MlstmLayer(nn.Module):
-    """A residual mLSTM over [batch, frames, width]. The cap on its forget gate bounds the state."""
+    """A residual mLSTM over [batch, frames, width] or [batch, width]. The cap on its forget gate bounds the state."""
 
     def __init__(self, width: int, heads: int, head_width: int, forget_cap: float, dropout: float = 0.0) -> None:
         super().__init__()
         self.heads, self.head_width, self.forget_cap = heads, head_width, forget_cap
-        self.state_shapes = [(heads, head_width, head_width + 1), (heads, 1, 1)]
+        self.state_sizes = [heads * head_width * (head_width + 1), heads]
         self.norm = nn.LayerNorm(width)
         self.project = nn.Linear(width, heads * (4 * head_width + 2))
         self.out = nn.Sequential(nn.Linear(heads * head_width, width), nn.Dropout(dropout))
@@ -46,7 +65,10 @@ class MlstmLayer(nn.Module):
             self.project.bias.view(heads, -1)[:, -1] = torch.linspace(1, 4, heads)  # a spread of memory lengths
 
     def forward(self, x: Tensor, memory: Tensor, peak: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        projected = self.project(self.norm(x)).float().unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        is_one, by_head = x.dim() == 2, (len(x), self.heads)
+        memory, peak = memory.view(*by_head, self.head_width, -1), peak.view(*by_head, 1, 1)
+        projected = self.project(self.norm(x)).float()
+        projected = projected.view(*by_head, 1, -1) if is_one else projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
         with torch.autocast(x.device.type, enabled=False):
             q, k, v, o, log_i, f = projected.split([self.head_width] * 4 + [1, 1], dim=-1)
             log_f = (FORGET_FLOOR + (self.forget_cap - FORGET_FLOOR) * f.sigmoid()).log()
@@ -55,7 +77,8 @@ class MlstmLayer(nn.Module):
                 zip(*(part.split(_CHUNK_FRAMES, -2) for part in inputs), strict=True) if self.training else [inputs]
             )
             for chunk in chunks:
-                hidden, memory, peak = mlstm(*chunk, memory=memory, peak=peak)
+                hidden, memory, peak = (mlstm_step if is_one else mlstm)(*chunk, memory=memory, peak=peak)
                 pieces.append(hidden)
-            hidden = torch.cat(pieces, dim=-2).clamp(-_LARGEST, _LARGEST)
-        return x + self.out((o.sigmoid() * hidden).transpose(1, 2).flatten(2)), memory, peak
+            hidden = o.sigmoid() * torch.cat(pieces, dim=-2).clamp(-_LARGEST, _LARGEST)
+        hidden = hidden.flatten(1) if is_one else hidden.transpose(1, 2).flatten(2)
+        return x + self.out(hidden), memory.flatten(1), peak.flatten(1)

@@ -1,6 +1,8 @@
-"""speech2head (after Xu et al., 2025), made causal. Each part takes a flat state and returns the next."""
+"""speech2head (after Xu et al., 2025), made causal. Each part takes a flat state and returns the next.
 
-import math
+Parts take [batch, frames, width], or one frame as [batch, width], which exports to half as many operations.
+"""
+
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,31 +22,37 @@ _PEAK_FRAMES = 50
 
 
 class Stateful(nn.Module):
-    state_shapes: list[tuple[int, ...]]
+    state_sizes: list[int]
 
     @property
     def state_size(self) -> int:
-        return sum(map(math.prod, self.state_shapes))
+        return sum(self.state_sizes)
 
     def unpack(self, state: Tensor) -> list[Tensor]:
-        parts = state.split([math.prod(shape) for shape in self.state_shapes], dim=1)
-        return [part.unflatten(1, shape) for part, shape in zip(parts, self.state_shapes, strict=True)]
+        return list(state.split(self.state_sizes, dim=1))
 
     @staticmethod
     def pack(parts: Sequence[Tensor]) -> Tensor:
-        return torch.cat([part.flatten(1).float() for part in parts], dim=1)
+        return torch.cat([part.float() for part in parts], dim=1)
 
 
-def _after(past: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-    """Return `x` [batch, frames, width] with its past in front, and the past for the next call."""
-    joined = torch.cat((past.to(x.dtype), x), dim=1)
-    return joined, joined[:, -past.shape[1] :]
+def _windows(past: Tensor, x: Tensor, dilation: int = 1) -> tuple[Tensor, Tensor]:
+    """Return each frame with those before it, side by side and oldest first, and the flat past for the next call."""
+    width = x.shape[-1]
+    if x.dim() == 2:
+        joined = torch.cat((past.to(x.dtype), x), dim=1)
+        taps = joined if dilation == 1 else joined.unflatten(1, (-1, width))[:, ::dilation].flatten(1)
+        return taps, joined[:, width:]
+    reach = past.shape[1] // width
+    joined = torch.cat((past.to(x.dtype).unflatten(1, (reach, width)), x), dim=1)
+    places = torch.arange(x.shape[1], device=x.device)[:, None] + torch.arange(0, reach + 1, dilation, device=x.device)
+    return joined.index_select(1, places.flatten()).view(len(x), x.shape[1], -1), joined[:, -reach:].flatten(1)
 
 
 class Standardise(nn.Module):
     """Brings MFCCs near unit scale, and adds each hop's level below the recent peak, which no gain changes."""
 
-    state_shape = (_PEAK_FRAMES - 1, 1)
+    state_size = _PEAK_FRAMES - 1
     width = FEATURE_WIDTH + 2
     mean: Tensor
     gain: Tensor
@@ -60,9 +68,8 @@ class Standardise(nn.Module):
     def forward(self, features: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         scaled = ((features - self.mean) * self.gain).clamp(-5, 5)  # digital silence has a log energy of -36
         levels = 2 * scaled[..., ::N_FEATURES] + 10  # from zero up, so that a state of zeros is silence
-        joined, past = _after(past, levels.amax(-1, keepdim=True))
-        peaks = nn.functional.max_pool2d(joined[:, None], (_PEAK_FRAMES, 1), 1)[:, 0]  # 1d would export a fixed length
-        return torch.cat((scaled, (levels - peaks + 1).clamp(min=-4)), dim=-1), past
+        recent, past = _windows(past, levels.amax(-1, keepdim=True))
+        return torch.cat((scaled, (levels - recent.amax(-1, keepdim=True) + 1).clamp(min=-4)), dim=-1), past
 
 
 class EmotionEncoder(Stateful):
@@ -76,13 +83,13 @@ class EmotionEncoder(Stateful):
         layers = [MlstmLayer(width, 2, 24, forget_cap=0.97, dropout=0.15) for _ in range(4)]
         self.layers = nn.ModuleList(layers)
         self.out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, len(EMOTIONS)))
-        self.state_shapes = [*(shape for layer in layers for shape in layer.state_shapes), Standardise.state_shape]
+        self.state_sizes = [*(size for layer in layers for size in layer.state_sizes), Standardise.state_size]
 
     def forward(self, blocks: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         parts = self.unpack(state)
-        frames, parts[-1] = self.standardise(blocks.flatten(1, 2), parts[-1])
-        frames = self.frame(frames).unflatten(1, (-1, EMOTION_STRIDE))
-        x = self.block(torch.cat((frames.mean(2), frames.amax(2)), dim=-1))
+        frames, parts[-1] = self.standardise(blocks.flatten(1, -2), parts[-1])
+        frames = self.frame(frames).view(*blocks.shape[:-1], -1)
+        x = self.block(torch.cat((frames.mean(-2), frames.amax(-2)), dim=-1))
         for k, layer in enumerate(self.layers):
             x, *parts[2 * k : 2 * k + 2] = layer(x, *parts[2 * k : 2 * k + 2])
         return self.out(x).float(), self.pack(parts)
@@ -93,14 +100,12 @@ class CausalConv(nn.Module):
 
     def __init__(self, width_in: int, width_out: int, taps: int, dilation: int = 1) -> None:
         super().__init__()
-        self.dilation, self.reach = dilation, (taps - 1) * dilation
-        self.state_shape = (self.reach, width_in)
+        self.dilation, self.state_size = dilation, (taps - 1) * dilation * width_in
         self.linear = nn.Linear(taps * width_in, width_out)
 
     def forward(self, x: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
-        joined, past = _after(past, x)
-        taps = [joined[:, first : first - self.reach] for first in range(0, self.reach, self.dilation)]
-        return self.linear(torch.cat((*taps, x), dim=-1)), past
+        taps, past = _windows(past, x, self.dilation)
+        return self.linear(taps), past
 
 
 class Face(NamedTuple):
@@ -136,12 +141,12 @@ class FaceNetwork(Stateful):
         self.phones = nn.Linear(width, len(PHONES))  # a side task for training; not exported
         nn.init.zeros_(self.out.weight)
         nn.init.zeros_(self.out.bias)
-        self.state_shapes = [
-            Standardise.state_shape,
-            *(conv.state_shape for conv in (self.entry, *convs, self.fusion)),
-            *self.mlstm.state_shapes,
-            (1, width),
-            (_EXPRESSION_FRAMES - 1, len(EMOTIONS)),
+        self.state_sizes = [
+            Standardise.state_size,
+            *(conv.state_size for conv in (self.entry, *convs, self.fusion)),
+            *self.mlstm.state_sizes,
+            width,
+            (_EXPRESSION_FRAMES - 1) * len(EMOTIONS),
         ]
 
         # `pose @ sealing` is the change that brings the lips together, wherever the jaw is.
@@ -165,9 +170,9 @@ class FaceNetwork(Stateful):
         content, memory, peak = self.mlstm(x, memory, peak)
 
         fused, fusion_past = self.fusion(torch.cat((content, emotion.to(content.dtype)), dim=-1), fusion_past)
-        joined, pool_past = _after(pool_past, fused)
-        pooled = torch.maximum(joined[:, :-1], fused)
-        fused = self.fusion_norm(pooled.flatten(0, 1)).relu().view_as(pooled)
+        pair, pool_past = _windows(pool_past, fused)
+        pooled = torch.maximum(pair[..., : fused.shape[-1]], fused)
+        fused = self.fusion_norm(pooled.flatten(0, -2)).relu().view_as(pooled)
         # Pooling blurs time, so the decoder also sees the content as it is.
         hidden = self.decoder(torch.cat((fused, content), dim=-1))
 
@@ -179,9 +184,9 @@ class FaceNetwork(Stateful):
             motion = motion + sealed * (motion @ self.sealing)
 
             # Cubed, so that a face shows the likeliest emotion and not a blur of all.
-            leading = emotion.pow(3)
-            joined, emotion_past = _after(emotion_past, leading / leading.sum(-1, keepdim=True))
-            expression = nn.functional.avg_pool1d(joined.mT, _EXPRESSION_FRAMES, 1).mT @ self.expressions
+            leading = emotion * emotion * emotion
+            recent, emotion_past = _windows(emotion_past, leading / leading.sum(-1, keepdim=True))
+            expression = recent @ (torch.cat([self.expressions] * _EXPRESSION_FRAMES) / _EXPRESSION_FRAMES)
 
         pose = motion + expression
         speech_logit, seal_logit = logits.split(1, dim=-1)
