@@ -21,7 +21,8 @@ from virtual_card import virtual_card
 
 from mien import Robot
 from mien.audio import FRAME_SAMPLES, RATE_HZ
-from mien.audio.devices import find_device, microphone
+from mien.audio.devices import find_device
+from mien.audio.microphone import Microphone
 from mien.audio.file import AudioFile
 from mien.audio.sources import Block
 from mien.demo import CLIP
@@ -47,7 +48,7 @@ class Witness:
             time.sleep(0.05)
 
     def _record(self) -> None:
-        with closing(microphone(find_device("room_monitor", "input"))) as blocks:
+        with closing(Microphone(find_device("room_monitor", "input")).source()) as blocks:
             while not self._is_over:
                 self.blocks.append(next(blocks))
 

@@ -1,9 +1,13 @@
-"""Saving files so that a crash never leaves half of one."""
+"""Saving files so that a crash or a full disk never leaves half of one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import FileIO
+from itertools import count
 from pathlib import Path
+
+_numbers = count()
 
 
 @contextmanager
@@ -11,11 +15,32 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path to write; it takes the place of `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # The suffix stays last, since libraries choose a format by it.
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    scratch = path.with_name(f".{os.getpid()}-{next(_numbers)}.{path.name[-50:]}")
     try:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(scratch)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def is_among(path: Path, others: Iterable[Path]) -> bool:
+    """Return whether saving to `path` would overwrite one of `others`, under whatever name."""
+    return os.path.exists(path) and any(os.path.exists(other) and path.samefile(other) for other in others)
+
+
+def append_whole(file: FileIO, text: str) -> None:
+    """Write all of `text` at the end of an unbuffered file or, if the disk fills, none of it."""
+    data, written = text.encode(), 0
+    try:
+        while written < len(data):
+            written += file.write(data[written:])
+    except OSError as error:
+        if written and file.seekable():
+            file.truncate(file.seek(-written, os.SEEK_CUR))
+        raise OSError(error.errno, error.strerror, str(file.name)) from error

@@ -73,7 +73,7 @@ class Robot:
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._next: _Turn | None = None
         self._turn: _Turn | None = None
-        self._speakers: dict[int, Speaker] = {}
+        self._speakers: dict[str, Speaker] = {}
         self._saying: dict[str, Any] | None = None
         self._reported = threading.Condition()
         self._holds = {"look": Hold(), "pose": Hold()}
@@ -306,7 +306,7 @@ class Robot:
                 raise
             logging.getLogger("mien").warning("Speaking without sound: %s", error)
             return None
-        return self._speakers.setdefault(device["index"], Speaker(device))
+        return self._speakers.setdefault(device["name"], Speaker(device))
 
     def _hush(self) -> None:
         """Stop the sound, and keep from the mouth what the model has already heard of it."""

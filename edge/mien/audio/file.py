@@ -1,20 +1,50 @@
-"""Sound files, read a block at a time."""
+"""Sound files, and the sound of videos, read a block at a time. What is in a file counts, not its extension."""
 
-import re
+import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import soundfile
 
 from mien.audio import RATE_HZ
+from mien.audio.mixing import MAX_CHANNELS, Mixer, sound_only
 from mien.audio.resample import Resampler, check_rate
 from mien.errors import MienError
 
-_BLOCK_S = 2
-# libsndfile reads a cut-off WAV or AIFF as a short one, and says so only in its log.
-_SHORT_DATA = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-_NO_LENGTH_BYTES = 0x7FFF0000  # a program that streams a WAV claims at least this much
+MAX_SECONDS = 24 * 3600
+CUT_OFF = "the file is cut off or damaged"
+BLOCK_S = 2
+
+
+class Header(NamedTuple):
+    rate_hz: int
+    n_channels: int
+    seconds: float  # an estimate or 0, if the file does not say
+
+
+class Decoder(Protocol):
+    def inspect(self, path: Path) -> Header | None:
+        """Return None for a kind of file that it does not read."""
+
+    def decode(self, path: Path) -> Iterator[np.ndarray]:
+        """Yield float32 blocks of samples × channels."""
+
+
+def _decoders() -> Iterator[Decoder]:
+    """FFmpeg is slow and large to load, so it has only what libsndfile leaves."""
+    from mien.audio import sndfile
+
+    yield sndfile
+    from mien.audio import ffmpeg
+
+    yield ffmpeg
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > MAX_SECONDS:
+        raise MienError(f"longer than the limit of {MAX_SECONDS // 3600} hours")
 
 
 class AudioFile:
@@ -22,60 +52,41 @@ class AudioFile:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        with self._open() as sound:
-            self.rate_hz, self._n_samples = sound.samplerate, sound.frames
-            short = _SHORT_DATA.search(sound.extra_info)
-            if short and int(short[2]) < int(short[1]) < _NO_LENGTH_BYTES:
-                raise self._cut_off()
-            if not self._n_samples:
-                raise MienError(f"{self.path}: holds no sound")
-            if "lacks an end-of-stream bit" in sound.extra_info or not self._reaches_end(sound):
-                raise self._cut_off()
-        try:
+        with self._named():
+            self._decoder, (self.rate_hz, self._n_channels, self.seconds) = self._inspect()
             check_rate(self.rate_hz)
+            _check_length(self.seconds)
+            if self._n_channels > MAX_CHANNELS:
+                raise MienError(f"has more than the limit of {MAX_CHANNELS} channels")
+
+    @contextmanager
+    def _named(self) -> Iterator[None]:
+        try:
+            yield
         except MienError as error:
             raise MienError(f"{self.path}: {error}") from error
-
-    @property
-    def seconds(self) -> float:
-        return self._n_samples / self.rate_hz
-
-    def _cut_off(self) -> MienError:
-        return MienError(f"{self.path}: the file is cut off or damaged")
-
-    def _open(self) -> soundfile.SoundFile:
-        try:
-            with self.path.open("rb") as file:
-                start = file.read(4)
         except OSError as error:
             raise MienError(f"{self.path}: {error.strerror}") from error
-        if not start:
-            raise MienError(f"{self.path}: the file is empty")
-        try:
-            return soundfile.SoundFile(self.path)
-        except (soundfile.LibsndfileError, TypeError) as error:
-            if start in (b"OggS", b"fLaC"):
-                raise self._cut_off() from error
-            raise MienError(f"{self.path}: not an audio file that Mien reads (WAV, FLAC, Ogg, MP3, AIFF)") from error
 
-    def _reaches_end(self, sound: soundfile.SoundFile) -> bool:
-        try:
-            # An MP3's length is an estimate, so look a little before the end.
-            sound.seek(max(self._n_samples - self.rate_hz // 10, 0))
-            return len(sound.read(1)) == 1
-        except soundfile.LibsndfileError:
-            return False
+    def _inspect(self) -> tuple[Decoder, Header]:
+        status = self.path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise MienError("a folder, not a file" if self.path.is_dir() else "a pipe or a device, not a file")
+        if not status.st_size:
+            raise MienError("the file is empty")
+        for decoder in _decoders():
+            if header := decoder.inspect(self.path):
+                return decoder, header
+        raise MienError("not an audio file that Mien reads (WAV, FLAC, Ogg, MP3, AIFF, M4A, or a video)")
 
     def native_blocks(self) -> Iterator[np.ndarray]:
         """Yield mono blocks at the file's own rate."""
-        with self._open() as sound:
-            try:
-                while len(block := sound.read(_BLOCK_S * self.rate_hz, dtype="float32", always_2d=True)):
-                    yield np.nan_to_num(
-                        block @ np.full(sound.channels, 1 / sound.channels, np.float32), posinf=0, neginf=0
-                    )
-            except soundfile.LibsndfileError as error:
-                raise self._cut_off() from error
+        mixer, n_samples = Mixer(self._n_channels), 0
+        with self._named():
+            for block in self._decoder.decode(self.path):
+                n_samples += len(block)
+                _check_length(n_samples / self.rate_hz)
+                yield mixer.step(sound_only(block))
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yield mono blocks at 16 kHz, with the resampler's delay taken out."""

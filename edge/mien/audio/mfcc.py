@@ -35,42 +35,39 @@ def _cepstrum_matrix() -> np.ndarray:
     return matrix
 
 
+def _difference_matrix() -> np.ndarray:
+    """The cepstra of five windows -> those of the middle one, then their first and second central differences."""
+    taps = np.array([[0, 0, 1, 0, 0], [0, -0.5, 0, 0.5, 0], [0.25, 0, -0.5, 0, 0.25]])
+    return np.kron(taps.T, np.eye(N_CEPSTRA))
+
+
 _BANDS = _band_matrix()
 _CEPSTRA = _cepstrum_matrix()
+_DIFFERENCES = _difference_matrix()
 
 
-class _Difference:
-    """Appends the central difference of the last 13 columns, one row late. The ends are repeated."""
-
-    def __init__(self) -> None:
-        self._past: np.ndarray | None = None
-
-    def step(self, rows: np.ndarray, last: bool) -> np.ndarray:
-        past = rows[:1] if self._past is None else self._past
-        rows = np.concatenate((past, rows))
-        if last:
-            rows = np.concatenate((rows, rows[-1:]))
-        if len(rows):
-            self._past = rows[-2:]
-        return np.concatenate((rows[1:-1], (rows[2:, -N_CEPSTRA:] - rows[:-2, -N_CEPSTRA:]) * 0.5), axis=1)
+def _overlapping(values: np.ndarray, width: int, hop: int) -> np.ndarray:
+    count = max((values.size - width) // hop + 1, 0)
+    return np.ndarray((count, width), float, values, strides=(hop * values.itemsize, values.itemsize))
 
 
 class Mfcc:
-    """Samples at 16 kHz -> a row of 39 values every 10 ms, the same however the samples are cut up."""
+    """Samples at 16 kHz -> a row of 39 values for every 10 ms, the same however the samples are cut up.
+
+    It starts after silence, so windows end where hops do. A row's middle window is `DELAY_HOPS` before its newest.
+    """
 
     def __init__(self) -> None:
-        # Raw samples not yet consumed, after one that only the pre-emphasis needs.
-        self._samples = np.zeros(1)
-        self._first, self._second = _Difference(), _Difference()
+        self._samples = np.zeros(1 + WINDOW_SAMPLES - HOP_SAMPLES)  # the first is only for the pre-emphasis
+        self._cepstra = np.log(np.full((2 * DELAY_HOPS, len(_CEPSTRA)), _FLOOR)).dot(_CEPSTRA)
 
-    def step(self, samples: np.ndarray, last: bool = False) -> np.ndarray:
-        """Return the rows that `samples` complete. `last` ends the stream and gives up the rows held back."""
+    def step(self, samples: np.ndarray) -> np.ndarray:
         raw = np.concatenate((self._samples, samples))
-        emphasised = raw[1:] - _PRE_EMPHASIS * raw[:-1]
-        n_windows = max((len(emphasised) - WINDOW_SAMPLES) // HOP_SAMPLES + 1, 0)
-        self._samples = raw[n_windows * HOP_SAMPLES :]
-        size = emphasised.itemsize
-        windows = np.ndarray((n_windows, WINDOW_SAMPLES), float, emphasised, strides=(HOP_SAMPLES * size, size))
-        energies = np.square(np.abs(np.fft.rfft(windows, _N_FFT))) @ _BANDS
-        cepstra = np.log(np.where(energies == 0, _FLOOR, energies)) @ _CEPSTRA
-        return self._second.step(self._first.step(cepstra, last), last).astype(np.float32)
+        windows = _overlapping(raw[1:] - _PRE_EMPHASIS * raw[:-1], WINDOW_SAMPLES, HOP_SAMPLES)
+        self._samples = raw[len(windows) * HOP_SAMPLES :]
+        sizes = np.abs(np.fft.rfft(windows, _N_FFT))
+        energies = (sizes * sizes).dot(_BANDS)
+        energies[energies == 0] = _FLOOR
+        cepstra = np.concatenate((self._cepstra, np.log(energies).dot(_CEPSTRA)))
+        self._cepstra = cepstra[len(windows) :]
+        return _overlapping(cepstra, len(_DIFFERENCES), N_CEPSTRA).dot(_DIFFERENCES).astype(np.float32)

@@ -10,6 +10,7 @@ from mien.errors import MienError
 MIN_RATE_HZ = 4_000
 MAX_RATE_HZ = 384_000
 _ZERO_CROSSINGS = 16
+_PIECE_S = 0.08  # its windows stay in the cache
 _KAISER_BETA = 6.0  # aliases are about 60 dB down
 
 
@@ -36,15 +37,20 @@ class Resampler:
         self._filters = (filters / filters.sum(axis=1, keepdims=True)).astype(np.float32)
         self._past = np.zeros(n_taps - 1, np.float32)
         self._next = 0  # where the next output falls in the next input, in 1/up of a sample
+        self._piece_samples = round(_PIECE_S * rate_hz)
+        self._planned = 0, 0
 
     def step(self, samples: np.ndarray) -> np.ndarray:
         if not self.delay_samples or not len(samples):
             return samples
+        if len(samples) > (most := self._piece_samples):
+            return np.concatenate([self.step(samples[at : at + most]) for at in range(0, len(samples), most)])
         joined = np.concatenate((self._past, samples), dtype=np.float32)
         self._past = joined[len(samples) :]
-        places = np.arange(self._next, len(samples) * self._up, self._down)
-        self._next += len(places) * self._down - len(samples) * self._up
-        windows = np.ndarray((len(samples), len(self._past) + 1), np.float32, joined, strides=(4, 4))
-        if self._up == 1:
-            return windows[places] @ self._filters[0]
-        return np.einsum("ij,ij->i", windows[places // self._up], self._filters[places % self._up])
+        if self._planned != (self._next, len(samples)):  # blocks of one size mostly fall alike
+            self._planned = self._next, len(samples)
+            self._starts, phases = np.divmod(np.arange(self._next, len(samples) * self._up, self._down), self._up)
+            self._plan = self._filters[phases] if self._up > 1 else self._filters
+        self._next += len(self._starts) * self._down - len(samples) * self._up
+        windows = np.ndarray((len(samples), len(self._past) + 1), np.float32, joined, strides=(4, 4))[self._starts]
+        return np.einsum("ij,ij->i", windows, self._plan) if self._up > 1 else windows.dot(self._plan[0])

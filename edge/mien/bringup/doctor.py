@@ -12,6 +12,7 @@ import numpy as np
 
 from mien import bench, daemon
 from mien.audio import FRAME_HZ, FRAME_S, devices
+from mien.audio.microphone import Microphone
 from mien.clock import Clock
 from mien.errors import MienError
 from mien.face.model import SHIPPED_MODEL, Model
@@ -67,8 +68,11 @@ def _microphone(settings: Settings) -> str:
     device = _device(settings.microphone, "input")
     if daemon.running():
         return f"{device['name']}, not opened while mien is running"
-    with closing(devices.microphone(device)) as blocks:
-        peak = max(float(np.abs(block.samples).max(initial=0)) for block in islice(blocks, FRAME_HZ // 2))
+    with closing(Microphone(device).source()) as blocks:
+        # It gives silence while it opens.
+        patience = islice(blocks, round((devices.SILENT_S + 1) * FRAME_HZ))
+        peaks = (float(np.abs(block.samples).max(initial=0)) for block in patience)
+        peak = max(islice(filter(None, peaks), FRAME_HZ // 2), default=0)
     if not peak:
         raise _Note(f"{device['name']} gives pure silence; unmute it and raise its level with: alsamixer")
     return f"{device['name']}, peaking at {20 * np.log10(peak):.0f} dBFS"

@@ -1,4 +1,4 @@
-"""The `mien` command. Each module here may `register` commands, which import what they need only when they run."""
+"""The `mien` command. Each module here but `options` `register`s commands, which import what they need only when they run."""
 
 import os
 import pkgutil
@@ -8,7 +8,7 @@ from importlib import import_module
 
 import typer
 
-from mien.errors import MienError
+from mien.errors import MienError, one_line
 
 app = typer.Typer(
     help="Mien gives a robot head a face that talks and feels.",
@@ -17,12 +17,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _module in sorted(module.name for module in pkgutil.iter_modules(__path__)):
-    if register := getattr(import_module(f"{__name__}.{_module}"), "register", None):
-        register(app)
+
+
+@app.callback()
+def _group() -> None:
+    pass  # without it, typer takes a lone command for the whole program
+
+
+def _register(command: str) -> None:
+    """Load only the module that has this command's name, if there is one: the others would cost memory."""
+    modules = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name != "options")
+    for name in modules if command not in modules else [command]:
+        import_module(f"{__name__}.{name}").register(app)
 
 
 def main() -> None:
+    _register("".join(sys.argv[1:2]))
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would search every installed package for some
     # The matrices here are small: more BLAS threads would only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -30,7 +41,5 @@ def main() -> None:
             signal.signal(number, signal.default_int_handler)  # unwind as for Ctrl-C, which parks the head
     try:
         app(prog_name="mien")
-    except MienError as error:
-        sys.exit(f"mien: {error}")
-    except OSError as error:
-        sys.exit(f"mien: {error.filename}: {error.strerror}" if error.filename else f"mien: {error.strerror or error}")
+    except (MienError, OSError) as error:
+        sys.exit(one_line(error))

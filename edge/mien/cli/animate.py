@@ -1,5 +1,6 @@
 """`mien animate`."""
 
+from collections import defaultdict
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mien.cli.options import ModelFile, PersonalityName, RigName, Seed, StyleFile, tell
-from mien.errors import MienError
+from mien.errors import MienError, one_line
 
 
 class Format(str, Enum):
@@ -16,7 +17,7 @@ class Format(str, Enum):
 
 
 def animate(
-    audio: Annotated[list[Path], typer.Argument(help="Sound files.")],
+    audio: Annotated[list[Path], typer.Argument(help="Sound files or videos.")],
     out: Annotated[Path, typer.Option(help="The folder for the tracks, one <stem>.csv for each file.")],
     kind: Annotated[Format, typer.Option("--format", help="Mien's track CSV, or Live Link Face's.")] = Format.TRACK,
     video: Annotated[bool, typer.Option("--video", help="Also save <stem>.mp4: the rig's face, with sound.")] = False,
@@ -31,6 +32,7 @@ def animate(
     from mien.character import load_character
     from mien.face.animator import Animator
     from mien.face.model import SHIPPED_MODEL, Model
+    from mien.files import is_among
     from mien.outputs.livelink import write_take
     from mien.outputs.tables import write_track
     from mien.settings import load_settings
@@ -44,6 +46,9 @@ def animate(
 
         head = load_rig(settings.rig)
     written: dict[str, Path] = {}
+    namesakes = defaultdict(list)
+    for path in audio:
+        namesakes[path.stem.casefold()].append(path)
     failed = False
     for path in dict.fromkeys(audio):
         try:
@@ -51,13 +56,17 @@ def animate(
             # Some file systems ignore case.
             if (first := written.setdefault(path.stem.casefold(), path)) != path:
                 raise MienError(f"{path}: its track would overwrite that of {first}; give it another --out")
-            write(out / f"{path.stem}.csv", Animator(network, seed, *character).animate(sound.blocks()))
+            table, film = out / f"{path.stem}.csv", out / f"{path.stem}.mp4"
+            for saved in (table, film) if video else (table,):
+                if is_among(saved, namesakes[path.stem.casefold()]):
+                    raise MienError(f"{path}: saving {saved} would overwrite an input; give it another --out")
+            write(table, Animator(network, seed, *character).animate(sound.blocks()))
             if video:
                 # The same seed gives the same track again, which costs less than keeping hours of it.
                 track = Animator(network, seed, *character).animate(sound.blocks())
-                write_video(out / f"{path.stem}.mp4", as_the_rig_moves(head, track), sound)
-        except MienError as error:
-            tell(f"mien: {error}")
+                write_video(film, as_the_rig_moves(head, track), sound)
+        except (MienError, OSError) as error:
+            tell(one_line(error))
             failed = True
     raise typer.Exit(int(failed))
 

@@ -1,5 +1,6 @@
 """`mien run`."""
 
+import gc
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -36,19 +37,21 @@ _LOG_EVERY_S = 0.2
 
 def _input(heard: str, microphone: str | None, rate_hz: int) -> tuple[Callable[[], "Source"], "Overlays"]:
     """Check the input now, and return what opens it, at the start and again after the robot has spoken."""
-    from mien.audio import devices, sources
-    from mien.audio.file import AudioFile
+    from mien.audio import sources
+    from mien.audio.devices import find_device
+    from mien.audio.microphone import Microphone
     from mien.audio.resample import check_rate
     from mien.clock import Clock
-    from mien.overlays import Playback
-    from mien.tracks import read_track
 
     if heard == "mic":
-        device = devices.find_device(microphone, "input")
-        return lambda: devices.microphone(device), {}
+        return Microphone(find_device(microphone, "input")).source, {}
     if heard == "-":
         check_rate(rate_hz)
         return lambda: sources.piped(sys.stdin.fileno(), rate_hz, Clock()), {}
+    from mien.audio.file import AudioFile
+    from mien.overlays import Playback
+    from mien.tracks import read_track
+
     overlays = {"track": Playback(read_track(heard))} if Path(heard).suffix.lower() == ".csv" else {}
     frames = sources.quiet(overlays["track"].n_frames) if overlays else sources.frames_of(AudioFile(heard).blocks())
     return lambda: sources.paced(frames, Clock()), overlays
@@ -111,19 +114,21 @@ def serve(
 ) -> None:
     """Be the daemon."""
     from mien import daemon
-    from mien.companion.conversation.listener import Listener
     from mien.companion.conversation.process import accompanying
+    from mien.files import is_among
     from mien.outputs.tables import pulse_log
     from mien.studio.door import Door, serving
 
     idle, overlays = (None, {}) if settings.role == "speaking" else _input(heard, settings.microphone, rate_hz)
     converses, listener = settings.role == "conversing", None
     if idle and settings.role != "puppet":
+        from mien.companion.conversation.listener import Listener
+
         listener = Listener(idle, settings.echo_cancelled, settings.sleep_after_s)
     inputs = [
         Path(name) for name in (heard, settings.rig, settings.model, settings.personality, settings.style) if name
     ]
-    if log and log.exists() and any(path.exists() and log.samefile(path) for path in inputs):
+    if log and is_among(log, inputs):
         raise MienError(f"{log}: the log would overwrite an input")
 
     end_s = math.inf if duration is None else duration
@@ -141,6 +146,7 @@ def serve(
         if listener and not converses:  # a conversation opens it once its models have loaded
             listener.open()
         write = stack.enter_context(pulse_log(log, robot.rig().servos)) if log else None
+        gc.freeze()  # or the collector would now and then walk every module, and make a frame late
         tell(f"Live on {robot.state()['board']}. Ctrl-C parks the head.")
         time_s, ended = -1e-9, False
         while not ended and time_s < end_s:

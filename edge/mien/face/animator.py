@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mien.audio import FRAME_SAMPLES
+from mien.audio.mixing import sound_only
 from mien.face.channels import HEARD, INDEX, N_BLENDSHAPES, N_POSE, SPEECH
 from mien.face.expressions import Expression
 from mien.face.features import Features
@@ -16,7 +17,6 @@ from mien.mood.stage import Mood
 
 _LOWEST = np.where(np.arange(N_POSE) < N_BLENDSHAPES, 0.0, -1.0)
 _BLINK, _WIDE = (slice(INDEX[stem + "Left"], INDEX[stem + "Right"] + 1) for stem in ("eyeBlink", "eyeWide"))
-_LOUDEST = 4.0  # float files may pass full scale a little; far past it is damage
 
 
 class Animator:
@@ -40,9 +40,7 @@ class Animator:
         self.mood.wear(style)
 
     def step(self, samples: np.ndarray) -> np.ndarray:
-        if not np.abs(samples).max(initial=0) <= _LOUDEST:  # one NaN would stay in the model's state for ever
-            samples = np.nan_to_num(samples, posinf=0, neginf=0).clip(-_LOUDEST, _LOUDEST)
-        track = self.model.step(self.features.step(samples))
+        track = self.model.step(self.features.step(sound_only(samples)))  # one NaN would stay in its state for ever
         if self._early:
             track, self._early = track[self._early :], max(self._early - len(track), 0)
         pose, speech = track[:, :N_POSE], track[:, SPEECH, None]

@@ -54,4 +54,4 @@ PARTING = pose_of({"jawOpen": 1, "mouthClose": -1, "mouthLowerDown": 0.25, "mout
 
 def opening(poses: np.ndarray) -> np.ndarray:
     """Return the gap between the lips, for rows that start with a pose. Speech peaks near 0.4."""
-    return np.maximum(poses[..., :N_POSE] @ PARTING, 0)
+    return np.maximum(poses[..., :N_POSE].dot(PARTING), 0)

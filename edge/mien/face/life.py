@@ -10,7 +10,7 @@ from mien.face.channels import N_BLENDSHAPES, N_POSE, pose_of
 from mien.face.style import PLAIN, Style
 from mien.smoothing import MovingAverage
 
-_BLOCK_FRAMES = 250  # made ahead of time, so that a frame costs only a slice
+_BLOCK_FRAMES = 100  # made ahead of time, so that a frame costs only a slice
 _BLINK = np.array([0.35, 0.8, 1, 1, 0.85, 0.6, 0.35, 0.18, 0.07])  # shuts fast, opens slowly
 _BREATH_S = 4.2
 _BEAT_S = 0.5

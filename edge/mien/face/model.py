@@ -1,5 +1,7 @@
 """speech2head on the robot: the ONNX graph, with its state carried from call to call."""
 
+import ctypes
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -32,16 +34,18 @@ def _load(path: Path, live: bool) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.log_severity_level = 4
+    options.add_session_config_entry("session.disable_prepacking", "1")  # a second copy of the weights, and no faster
     if live:
-        options.add_free_dimension_override_by_name("frames", 1)  # folds away the arithmetic on shapes
+        options.enable_cpu_mem_arena = False
+        options.add_free_dimension_override_by_name("frames", 1)  # leaves only the graph for one frame
     try:
         if path.stat().st_size > MAX_BYTES:
             raise MienError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB for a model")
-        content = path.read_bytes()
+        path.open("rb").close()  # for a cause that onnxruntime would not name
     except OSError as error:
         raise MienError(f"{path}: {error.strerror}") from error
     try:
-        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise MienError(f"{path}: not an ONNX model") from error
 
@@ -61,6 +65,8 @@ class Model:
             if found.get(key) != value:
                 raise MienError(f"{path}: its {key} is {found.get(key)!s:.40}, and this Mien needs {value:.40}")
         self.reset()
+        with suppress(AttributeError):  # only glibc keeps the megabytes that loading has freed
+            ctypes.CDLL(None).malloc_trim(0)
 
     def reset(self) -> None:
         self.state = np.zeros(self._session.get_inputs()[1].shape, np.float32)

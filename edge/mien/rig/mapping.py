@@ -58,7 +58,7 @@ class Mapping:
 
     def pulses_us(self, poses: np.ndarray) -> np.ndarray:
         """Return the pulses, within each servo's range, that come closest to rows that start with a pose."""
-        pulls = self._inputs(poses) @ self._trimmed
+        pulls = self._inputs(poses).dot(self._trimmed)
         up, down = pulls[:, : len(self._rest_us)], pulls[:, len(self._rest_us) :]
         # A servo cannot go both ways. The stronger pull is the closer face; near a tie it fades, so as not to jump.
         most = np.minimum(np.maximum(up, down), 1)

@@ -4,7 +4,6 @@ import ipaddress
 import os
 import secrets
 import socket
-import ssl
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -40,6 +39,8 @@ class Door(NamedTuple):
     @classmethod
     def open(cls, address: str, tls: Path | None = None) -> "Door":
         if tls:
+            import ssl
+
             try:
                 ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(tls, password="")
             except OSError as error:

@@ -5,10 +5,11 @@ import os
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from mien.companion.games.plans import Plan
 from mien.errors import MienError
-from mien.files import replacing
+from mien.files import append_whole, replacing
 from mien.settings import home
 
 FORMAT = 1
@@ -51,7 +52,7 @@ class EventLog:
         check_free(path)
         self.path = path
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._append("x", "\t".join(COLUMNS) + "\n")
+        self._append("xb", "\t".join(COLUMNS) + "\n")
         sidecar = {
             "TaskName": plan.kind,
             "StartTime": datetime.now().astimezone().isoformat(),
@@ -65,12 +66,11 @@ class EventLog:
     def write(self, *rows: dict[str, object]) -> None:
         """Return once these rows are on the disk."""
         cells = ([(row | {"format": FORMAT}).get(name) for name in COLUMNS] for row in rows)
-        self._append("a", "".join("\t".join(map(_text, line)) + "\n" for line in cells))
+        self._append("ab", "".join("\t".join(map(_text, line)) + "\n" for line in cells))
 
-    def _append(self, mode: str, lines: str) -> None:
-        with self.path.open(mode, encoding="utf-8") as file:
-            file.write(lines)
-            file.flush()
+    def _append(self, mode: Literal["xb", "ab"], lines: str) -> None:
+        with self.path.open(mode, buffering=0) as file:
+            append_whole(file, lines)
             os.fsync(file.fileno())
 
 
