@@ -15,12 +15,12 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from small_models import llama_server, whisper_tiny
-from speaking import Witness
-from virtual_card import virtual_card
 
 from mien import daemon
 from mien.companion.conversation.voice import Voice
+from small_models import llama_server, whisper_tiny
+from speaking import Witness
+from virtual_card import VirtualCard
 
 QUESTIONS = ("Hello, how are you today?", "What is the capital of France?", "I feel tired.", "Do you like music?")
 
@@ -29,8 +29,8 @@ def main(n_turns: int) -> None:
     person, turns = Voice("en_US-john-medium", fetch=True), []
     Voice("en_US-ljspeech-medium", fetch=True)
     play = ["pacat", "-d", "person", "--channels=1", f"--rate={person.rate_hz}", "--latency-msec=50"]
-    with virtual_card() as variables, llama_server() as server, tempfile.TemporaryDirectory() as home:
-        os.environ.update(variables, MIEN_HOME=home)
+    with VirtualCard() as card, llama_server() as server, tempfile.TemporaryDirectory() as home:
+        os.environ.update(card.variables, MIEN_HOME=home)
         Path(home, "robot.toml").write_text(f'whisper = "{whisper_tiny()}"\nserver = "{server}"\n')
         command = [sys.executable, "-m", "mien", "chat", "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as chat:

@@ -17,18 +17,18 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from virtual_card import virtual_card
 
 from mien import Robot
 from mien.audio import FRAME_SAMPLES, RATE_HZ
 from mien.audio.devices import find_device
-from mien.audio.microphone import Microphone
 from mien.audio.file import AudioFile
+from mien.audio.microphone import Microphone
 from mien.audio.sources import Block
 from mien.demo import CLIP
 from mien.face.animator import Animator
 from mien.face.channels import INDEX
 from mien.face.model import Model
+from virtual_card import VirtualCard
 
 SPEECH = np.concatenate(list(AudioFile(CLIP).blocks()))
 JAW = INDEX["jawOpen"]
@@ -157,8 +157,8 @@ def main() -> None:
     parser.add_argument("what", nargs="*", default=["file", "bursts", "trickle", "interrupt"])
     parser.add_argument("--seconds", type=float, default=40)
     options = parser.parse_args()
-    with virtual_card() as variables, tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
-        os.environ.update(variables)
+    with VirtualCard() as card, tempfile.TemporaryDirectory() as folder, suppress(KeyboardInterrupt):
+        os.environ.update(card.variables)
         found = {what: measure(what, options.seconds, Path(folder)) for what in options.what}
         print(json.dumps(json.loads(json.dumps(found), parse_float=lambda ms: round(float(ms), 1))))
 

@@ -4,32 +4,45 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def virtual_card() -> Iterator[dict[str, str]]:
-    """Yield the variables that make it PortAudio's. The devices `room_monitor` and `person` are its other ends."""
-    with tempfile.TemporaryDirectory() as folder:
-        socket, alsa = Path(folder, "socket"), Path(folder, "asound.conf")
+class VirtualCard:
+    """`variables` make it PortAudio's. The devices `room_monitor` and `person` are its other ends."""
+
+    def __enter__(self) -> "VirtualCard":
+        self._folder = tempfile.TemporaryDirectory()
+        self._socket, alsa = Path(self._folder.name, "socket"), Path(self._folder.name, "asound.conf")
         alsa.write_text(
             "pcm.default { type asym playback.pcm { type pulse device room }"
             " capture.pcm { type pulse device person.monitor } }\n"
             "pcm.room_monitor { type pulse device room.monitor }\n"
             "pcm.person { type pulse device person }\n"
         )
-        variables = {"PULSE_SERVER": f"unix:{socket}", "ALSA_CONFIG_PATH": str(alsa)}
+        self.variables = {"PULSE_SERVER": f"unix:{self._socket}", "ALSA_CONFIG_PATH": str(alsa)}
+        self.plug()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.unplug()
+        self._folder.cleanup()
+
+    def plug(self) -> None:
         modules = [f"null-sink sink_name={name} rate=48000 norewinds=1" for name in ("room", "person")]
-        modules.append(f"native-protocol-unix socket={socket} auth-anonymous=1")
+        modules.append(f"native-protocol-unix socket={self._socket} auth-anonymous=1")
         command = ["pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no"]
         command += [f"--load=module-{module}" for module in modules]
-        env = os.environ | {"HOME": folder, "XDG_RUNTIME_DIR": folder}
-        with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as server:
-            try:
-                while not socket.exists() and server.poll() is None:
-                    time.sleep(0.01)
-                yield variables
-            finally:
-                server.kill()
+        env = os.environ | {"HOME": self._folder.name, "XDG_RUNTIME_DIR": self._folder.name}
+        self._server = subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL)
+        while not self._socket.exists() and self._server.poll() is None:
+            time.sleep(0.01)
+
+    def unplug(self) -> None:
+        self._server.kill()
+        self._server.wait()
+        self._socket.unlink(missing_ok=True)
+
+    def speak(self, sound: Path) -> subprocess.Popen[bytes]:
+        """Start playing a file to the microphone."""
+        command = ["paplay", "--device=person", "--latency-msec=100", str(sound)]
+        return subprocess.Popen(command, env=os.environ | self.variables, stderr=subprocess.DEVNULL)

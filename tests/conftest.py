@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,7 +11,8 @@ from hypothesis import settings
 from mien.audio.file import AudioFile
 from mien.demo import CLIP
 from mien.rig.schema import load_rig
-from support import ROOT, Board, wait_until
+from support import ROOT, Board
+from virtual_card import VirtualCard
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -78,27 +78,13 @@ def no_sound_card(home, tmp_path_factory):
 
 
 @pytest.fixture
-def sound_card(home):
-    """An environment in which PortAudio's default devices are a PulseAudio null sink and its loopback."""
+def virtual_card(home):
     need(shutil.which("pulseaudio"), "pulseaudio and libasound2-plugins")
-    with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "socket")
-        Path(folder, ".asoundrc").write_text("pcm.!default { type pulse }\nctl.!default { type pulse }\n")
-        env = os.environ | {"HOME": folder, "XDG_RUNTIME_DIR": folder, "PULSE_SERVER": f"unix:{socket}"}
-        modules = [
-            "null-sink sink_name=loop rate=48000 norewinds=1",
-            f"native-protocol-unix socket={socket} auth-anonymous=1",
-        ]
-        command = [
-            "pulseaudio",
-            "-n",
-            "--exit-idle-time=-1",
-            "--use-pid-file=no",
-            *(f"--load=module-{m}" for m in modules),
-        ]
-        with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as server:
-            try:
-                wait_until(socket.exists)
-                yield env
-            finally:
-                server.kill()
+    with VirtualCard() as card:
+        yield card
+
+
+@pytest.fixture
+def card(virtual_card):
+    """An environment in which PortAudio's default devices are the virtual card's."""
+    return os.environ | virtual_card.variables

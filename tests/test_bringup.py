@@ -111,12 +111,12 @@ def findings(env, *arguments):
     return found
 
 
-def test_doctor_checks_real_devices_and_moves_nothing(board, sound_card):
-    found = findings(sound_card, "--port", board.port)
+def test_doctor_checks_real_devices_and_moves_nothing(board, card):
+    found = findings(card, "--port", board.port)
     assert all(found[check].startswith("ok") for check in ("model", "speaker", "port", "firmware", "speed")), found
     assert "mien calibrate" in found["rig"] and "pure silence" in found["microphone"]
     board.set_input("PC4", 1)
-    assert re.match("fail.*stop_switch = false", findings(sound_card, "--port", board.port)["firmware"])
+    assert re.match("fail.*stop_switch = false", findings(card, "--port", board.port)["firmware"])
     assert 1 not in board.history("PB12")
 
 

@@ -31,24 +31,14 @@ from mien.face.model import Model
 from mien.link.buttons import fetch_edges, press
 from mien.settings import Settings, load_settings
 from mien_training.corpus import read_clips
-from support import MIEN, ROOT, mien, wait_until
-
-sys.path.append(str(ROOT / "benchmarks"))
 from small_models import llama_server, whisper_tiny
-from virtual_card import virtual_card
+from support import MIEN, ROOT, mien, wait_until
 
 
 @pytest.fixture(scope="module")
 def person():
     Voice(Settings().voice, fetch=True)
     return Voice("en_US-john-medium", fetch=True)
-
-
-@pytest.fixture
-def card():
-    need(shutil.which("pulseaudio"), "pulseaudio")
-    with virtual_card() as variables:
-        yield os.environ | variables
 
 
 @contextmanager

@@ -16,16 +16,16 @@ from support import MIEN, read_table
 
 
 @pytest.mark.parametrize("call", ["say(clip)", "stream([soundfile.read(clip, dtype='int16')[0].tobytes()], 24_000)"])
-def test_what_the_robot_says_a_microphone_hears_and_a_jaw_follows(call, sound_card, speech, tmp_path):
+def test_what_the_robot_says_a_microphone_hears_and_a_jaw_follows(call, card, speech, tmp_path):
     clip, log = tmp_path / "clip.wav", tmp_path / "log.csv"
     soundfile.write(clip, resample_poly(speech[:64_000], 3, 2), 24_000)
-    with subprocess.Popen([*MIEN, "run", "--log", log], env=sound_card, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        [*MIEN, "run", "--microphone", "room_monitor", "--log", log], env=card, stderr=subprocess.PIPE, text=True
+    ) as run:
         try:
             assert any(line.startswith("Live") for line in run.stderr)
             script = f"import mien, soundfile\nclip = {str(clip)!r}\nwith mien.Robot() as robot: robot.{call}"
-            said = subprocess.run(
-                [sys.executable, "-c", script], env=sound_card, capture_output=True, text=True, timeout=60
-            )
+            said = subprocess.run([sys.executable, "-c", script], env=card, capture_output=True, text=True, timeout=60)
         finally:
             run.terminate()
     assert (said.returncode, run.returncode) == (0, 0), said.stderr

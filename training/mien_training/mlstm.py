@@ -68,7 +68,9 @@ class MlstmLayer(nn.Module):
         is_one, by_head = x.dim() == 2, (len(x), self.heads)
         memory, peak = memory.view(*by_head, self.head_width, -1), peak.view(*by_head, 1, 1)
         projected = self.project(self.norm(x)).float()
-        projected = projected.view(*by_head, 1, -1) if is_one else projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        projected = (
+            projected.view(*by_head, 1, -1) if is_one else projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        )
         with torch.autocast(x.device.type, enabled=False):
             q, k, v, o, log_i, f = projected.split([self.head_width] * 4 + [1, 1], dim=-1)
             log_f = (FORGET_FLOOR + (self.forget_cap - FORGET_FLOOR) * f.sigmoid()).log()

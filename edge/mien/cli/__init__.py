@@ -1,4 +1,4 @@
-"""The `mien` command. Each module here but `options` `register`s commands, which import what they need only when they run."""
+"""The `mien` command. Its modules `register` commands, which import what they need only when they run."""
 
 import os
 import pkgutil

@@ -1,7 +1,9 @@
 """`mien bench`."""
 
 import json
-from typing import Annotated
+import math
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import typer
 
@@ -9,6 +11,19 @@ from mien.cli.options import ModelFile, Port, RigName
 from mien.errors import MienError
 
 _TOO_LATE_MS = 500
+_BAR_WIDTH = 50
+
+
+def _table(figures: dict[str, Any]) -> Iterator[str]:
+    for name, value in figures.items():
+        yield name if isinstance(value, dict | list) else f"{name:<26}{value}"
+        if isinstance(value, dict):
+            yield from (f"  {label:<24}{figure}" for label, figure in value.items())
+        elif isinstance(value, list):
+            most = max(step["frames"] for step in value)
+            for step in value:
+                bar = "#" * math.ceil(_BAR_WIDTH * step["frames"] / most)
+                yield f"  {step['from_ms']:>4} to {step['to_ms']:>4} ms {step['frames']:>7} {bar}".rstrip()
 
 
 def bench(
@@ -28,9 +43,7 @@ def bench(
     if as_json:
         print(json.dumps(figures))
     else:
-        for name, value in figures.items():
-            lines = {name: "", **{f"  {k}": v for k, v in value.items()}} if isinstance(value, dict) else {name: value}
-            print("\n".join(f"{label:<26}{figure}" for label, figure in lines.items()))
+        print("\n".join(_table(figures)))
     if figures["latency_p99_ms"] >= _TOO_LATE_MS:
         raise MienError(f"the p99 latency is {figures['latency_p99_ms']:.0f} ms; it must stay under {_TOO_LATE_MS}")
 
