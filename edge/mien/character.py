@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from pydantic import Field, ValidationError
 
 from mien.config import Table, read_toml
+from mien.errors import MienError
 from mien.face.style import PLAIN, Style
-from mien.files import replacing
+from mien.files import MIB, replacing, within
 from mien.mood.personality import Personality, load_personality
 from mien.mood.stage import Mood
 from mien.settings import Settings, home
@@ -69,10 +70,10 @@ def _save(mood: Mood, path: Path) -> None:
 
 def _restore(mood: Mood, path: Path) -> None:
     try:
-        saved = _SavedMood.model_validate_json(path.read_bytes())
+        saved = _SavedMood.model_validate_json(within(path, MIB).read_bytes())
     except FileNotFoundError:
         return
-    except (OSError, ValidationError):
+    except (MienError, OSError, ValidationError):
         return _log.warning("Starting at rest: %s cannot be read", path)
     if saved.personality == _digest(mood) and len(saved.state) == len(mood.model.state()):
         mood.restore(saved.state, max(time.time() - saved.unix_s, 0))  # a Pi with no clock may wake in the past

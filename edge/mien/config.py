@@ -8,8 +8,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from mien.errors import MienError
+from mien.files import KIB, within
 
-MAX_BYTES = 256 * 1024
+MAX_BYTES = 256 * KIB
 
 
 class Table(BaseModel):
@@ -35,9 +36,7 @@ TableT = TypeVar("TableT", bound=Table)
 def read_toml(path: Path, kind: type[TableT]) -> TableT:
     """Return the file's settings, or raise one line that says where it is wrong."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise MienError(f"{path}: larger than the limit of {MAX_BYTES // 1024} KiB")
-        return kind.model_validate(tomlkit.parse(path.read_text(encoding="utf-8-sig")).unwrap())
+        return kind.model_validate(tomlkit.parse(within(path, MAX_BYTES).read_text(encoding="utf-8-sig")).unwrap())
     except OSError as error:
         raise MienError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:

@@ -1,13 +1,29 @@
-"""Saving files so that a crash or a full disk never leaves half of one."""
+"""Reading files within a limit, and saving them so that a crash or a full disk never leaves half of one."""
 
+import math
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import FileIO
 from itertools import count
 from pathlib import Path
 
+from mien.errors import MienError
+
+KIB, MIB = 1024, 1024**2
 _numbers = count()
+
+
+def within(path: Path, max_bytes: float = math.inf) -> Path:
+    """Return `path` if it is a file of at most this size. A pipe or a device might never end."""
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise MienError(f"{path}: {'a folder' if path.is_dir() else 'a pipe or a device'}, not a file")
+    if status.st_size > max_bytes:
+        limit = f"{max_bytes / MIB:g} MiB" if max_bytes >= MIB else f"{max_bytes / KIB:g} KiB"
+        raise MienError(f"{path}: larger than the limit of {limit}")
+    return path
 
 
 @contextmanager

@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.files import MIB, within
 
-MAX_BYTES = 256 * 1024**2
+MAX_BYTES = 256 * MIB
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 20
 
@@ -60,8 +61,7 @@ class Sheet:
     def __init__(self, path: Path, needed: Collection[str] = (), max_bytes: int = MAX_BYTES) -> None:
         self.path = path
         try:
-            if path.stat().st_size > max_bytes:
-                raise MienError(f"{path}: larger than the limit of {max_bytes / 1024**2:g} MiB")
+            within(path, max_bytes)
         except OSError as error:
             raise MienError(f"{path}: {error.strerror}") from error
         wanted = {fold(name) for name in needed}

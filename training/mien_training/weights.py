@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from mien.errors import MienError
-from mien.files import replacing
+from mien.files import MIB, replacing, within
 
 FORMAT = 1
 SHIPPED_STUDENT = Path(__file__).with_name("speech2head.pt")
@@ -29,8 +29,10 @@ def save_weights(module: nn.Module, path: Path) -> None:
 def load_weights(module: ModuleT, path: Path) -> ModuleT:
     kind = type(module).__name__
     try:
-        saved = torch.load(path, map_location="cpu", weights_only=True)
+        saved = torch.load(within(path, 1024 * MIB), map_location="cpu", weights_only=True)
         found = saved["format"], saved["kind"]
+    except MienError:
+        raise
     except OSError as error:
         raise MienError(f"{path}: {error.strerror or 'cut off'}") from error
     except Exception as error:  # torch raises half a dozen kinds for a file that is not its own

@@ -1,6 +1,5 @@
 """Sound files, and the sound of videos, read a block at a time. What is in a file counts, not its extension."""
 
-import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from mien.audio import RATE_HZ
 from mien.audio.mixing import MAX_CHANNELS, Mixer, sound_only
 from mien.audio.resample import Resampler, check_rate
 from mien.errors import MienError
+from mien.files import within
 
 MAX_SECONDS = 24 * 3600
 CUT_OFF = "the file is cut off or damaged"
@@ -64,15 +64,12 @@ class AudioFile:
         try:
             yield
         except MienError as error:
-            raise MienError(f"{self.path}: {error}") from error
+            raise MienError(f"{self.path}: {str(error).removeprefix(f'{self.path}: ')}") from error
         except OSError as error:
             raise MienError(f"{self.path}: {error.strerror}") from error
 
     def _inspect(self) -> tuple[Decoder, Header]:
-        status = self.path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise MienError("a folder, not a file" if self.path.is_dir() else "a pipe or a device, not a file")
-        if not status.st_size:
+        if not within(self.path).stat().st_size:
             raise MienError("the file is empty")
         for decoder in _decoders():
             if header := decoder.inspect(self.path):

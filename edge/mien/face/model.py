@@ -10,10 +10,11 @@ import onnxruntime
 from mien.audio import FRAME_HZ, RATE_HZ
 from mien.errors import MienError
 from mien.face.channels import TRACK
+from mien.files import MIB, within
 
 SHIPPED_MODEL = Path(__file__).with_name("speech2head.onnx")
 FORMAT = 1
-MAX_BYTES = 256 * 1024**2
+MAX_BYTES = 256 * MIB
 # Frames in one call attend to each other, so the cost per frame rises again past this.
 _BLOCK_FRAMES = 100
 
@@ -39,9 +40,7 @@ def _load(path: Path, live: bool) -> onnxruntime.InferenceSession:
         options.enable_cpu_mem_arena = False
         options.add_free_dimension_override_by_name("frames", 1)  # leaves only the graph for one frame
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise MienError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB for a model")
-        path.open("rb").close()  # for a cause that onnxruntime would not name
+        within(path, MAX_BYTES).open("rb").close()  # for a cause that onnxruntime would not name
     except OSError as error:
         raise MienError(f"{path}: {error.strerror}") from error
     try:

@@ -16,6 +16,7 @@ import mien_firmware
 from mien import daemon
 from mien.clock import Clock
 from mien.errors import MienError
+from mien.files import KIB, MIB, within
 from mien.link.connection import Connection
 from mien.link.ports import SerialPort, find_port
 from mien_firmware import nucleo_f446re
@@ -55,7 +56,7 @@ def compiled(architecture: str, pin_map: Path | None = None) -> dict[str, bytes]
 
 def check_pin_map(path: Path) -> None:
     try:
-        nodes = ast.walk(ast.parse(path.read_bytes()))
+        nodes = ast.walk(ast.parse(within(path, 256 * KIB).read_bytes()))
     except (SyntaxError, ValueError) as error:
         raise MienError(f"{path}: not Python: {error}") from error
     names = {node.id for node in nodes if isinstance(node, ast.Name)}
@@ -65,7 +66,7 @@ def check_pin_map(path: Path) -> None:
 
 def check_image(image: Path) -> None:
     # A raw image would need an address, and this board's comes in two parts with the files between them.
-    with image.open("rb") as file:
+    with within(image, 16 * MIB).open("rb") as file:
         if file.read(1) != b":":
             raise MienError(f"{image}: not an Intel HEX file; take the board's .hex from micropython.org/download")
     if not shutil.which("st-flash"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien.face.channels import EMOTIONS
+from mien.files import MIB, within
 
 _RAVDESS_TEXTS = {"01": "Kids are talking by the door", "02": "Dogs are sitting by the door"}
 _CREMA_EMOTIONS = {"ANG": "angry", "DIS": "disgusted", "FEA": "fearful", "HAP": "happy", "NEU": "neutral", "SAD": "sad"}
@@ -35,7 +36,7 @@ class About:
 
 
 def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+    return within(path, MIB).read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
 
 
 def about(path: Path, language: str) -> About:

@@ -9,6 +9,7 @@ import onnxruntime
 from mien.companion.conversation.downloads import voice_file
 from mien.errors import MienError
 from mien.extras import needing
+from mien.files import MIB, within
 from mien.settings import home
 
 _BREATH_S = 0.2  # after each sentence
@@ -23,9 +24,13 @@ class Voice:
         path, options = voice_file(name, fetch), onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
-            described = json.loads(path.with_name(path.name + ".json").read_bytes())
-            session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            described = json.loads(within(path.with_name(path.name + ".json"), 16 * MIB).read_bytes())
+            session = onnxruntime.InferenceSession(
+                within(path, 1024 * MIB), options, providers=["CPUExecutionProvider"]
+            )
             self._piper = PiperVoice(session, PiperConfig.from_dict(described), download_dir=home())
+        except MienError:
+            raise
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise MienError(f"{path}: not a Piper voice, with its {path.name}.json beside it") from error
         if described.get("phoneme_type") == "pinyin" and not fetch and not (home() / "g2pW").exists():

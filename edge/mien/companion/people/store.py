@@ -17,7 +17,7 @@ from mien.companion.people.network import Network
 from mien.companion.people.recogniser import Recogniser, learn
 from mien.errors import MienError
 from mien.face.style import Style
-from mien.files import replacing
+from mien.files import MIB, replacing, within
 from mien.settings import home
 
 FORMAT = 1
@@ -55,7 +55,7 @@ class People:
     def load(cls) -> "People":
         path = store_path()
         try:
-            with path.open("rb") as stream, np.load(stream) as file:
+            with within(path, 1024 * MIB).open("rb") as stream, np.load(stream) as file:
                 if (version := int(file["version"])) != FORMAT:
                     raise MienError(f"{path}: this Mien reads people format {FORMAT}, not {version}")
                 people = [

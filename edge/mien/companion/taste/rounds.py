@@ -13,7 +13,7 @@ from mien.companion.taste.catalogue import Catalogue
 from mien.companion.taste.genetic import MAX_GENERATIONS, POPULATION, breed, evolve, first_generation, ranked
 from mien.companion.taste.rbf import RbfNetwork
 from mien.errors import MienError
-from mien.files import replacing
+from mien.files import MIB, replacing, within
 from mien.settings import home
 
 WORST, BEST = 1, 10
@@ -102,7 +102,7 @@ class RoundFile:
     def read(self) -> Round | None:
         """Return the round, unless there is none or it is finished."""
         try:
-            saved = Round.model_validate_json(self.path.read_bytes())
+            saved = Round.model_validate_json(within(self.path, 256 * MIB).read_bytes())
         except FileNotFoundError:
             return None
         except ValidationError as error:
