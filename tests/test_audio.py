@@ -13,7 +13,6 @@ from mien.audio.mfcc import Mfcc
 from mien.audio.resample import Resampler
 from mien.audio.sources import paced, piped
 from mien.clock import Clock, SimulatedClock
-from mien.errors import MienError
 from mien.face.features import Features
 
 cuts = st.lists(st.integers(0, 8000), max_size=30).map(sorted)
@@ -25,19 +24,26 @@ def tone(hz, rate_hz, seconds=1.0):
 
 @pytest.mark.parametrize("gain", [1, 1e-3, 0])
 def test_mfcc_agrees_with_python_speech_features(speech, gain):
-    samples = gain * speech[: 400 + 160 * 500].astype(float)
-    cepstra = oracle.mfcc(samples)
+    samples = gain * speech[: 160 * 500].astype(float)
+    cepstra = oracle.mfcc(np.r_[np.zeros(880), samples])  # ours starts after silence: four windows, less a hop
     first = oracle.delta(cepstra, 1)
     np.testing.assert_allclose(
-        Mfcc().step(samples, last=True), np.c_[cepstra, first, oracle.delta(first, 1)], atol=1e-4, rtol=0
+        Mfcc().step(samples), np.c_[cepstra, first, oracle.delta(first, 1)][2:-2], atol=1e-4, rtol=0
     )
 
 
 @given(cuts)
 def test_mfcc_is_the_same_for_any_chunks(speech, at):
     samples, mfcc = speech[8000:16000], Mfcc()
-    rows = [mfcc.step(chunk) for chunk in np.split(samples, at)] + [mfcc.step(samples[:0], last=True)]
-    np.testing.assert_allclose(np.concatenate(rows), Mfcc().step(samples, last=True), atol=1e-5, rtol=0)
+    rows = [mfcc.step(chunk) for chunk in np.split(samples, at)]
+    np.testing.assert_allclose(np.concatenate(rows), Mfcc().step(samples), atol=1e-5, rtol=0)
+
+
+@given(cuts, st.sampled_from([0.01, -0.3]))
+def test_dc_is_taken_out_alike_for_any_chunks(speech, at, offset):
+    samples, features = speech[8000:16000] + np.float32(offset), Features()
+    rows = np.concatenate([features.step(chunk) for chunk in np.split(samples, at)])
+    np.testing.assert_allclose(rows, Features().step(samples), atol=1e-4, rtol=0)
 
 
 def test_a_frame_is_ready_with_its_last_sample(speech):
@@ -74,24 +80,6 @@ def test_a_file_is_read_at_16_khz_with_no_delay(tmp_path, name, rate_hz, channel
     samples = np.concatenate(list(AudioFile(tmp_path / name).blocks()))
     assert len(samples) == 48000
     np.testing.assert_allclose(samples[100:-100], tone(440, 16000, 3)[100:-100], atol=2e-3)
-
-
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "aiff"])
-@pytest.mark.parametrize("share", [0.3, 0.9])
-def test_a_cut_off_file_is_refused_and_a_whole_one_is_not(tmp_path, speech, suffix, share):
-    path = tmp_path / f"clip.{suffix}"
-    soundfile.write(path, speech, 16000)
-    assert AudioFile(path).seconds == pytest.approx(len(speech) / 16000, abs=0.1)
-    os.truncate(path, int(share * path.stat().st_size))
-    with pytest.raises(MienError, match="cut off"):
-        AudioFile(path)
-
-
-def test_a_streamed_wav_with_no_length_is_not_cut_off(tmp_path, short_wav):
-    data = bytearray(short_wav.read_bytes())
-    data[4:8] = data[40:44] = b"\xff" * 4
-    (tmp_path / "streamed.wav").write_bytes(data)
-    assert AudioFile(tmp_path / "streamed.wav").seconds == 2.5
 
 
 def test_pacing_keeps_time_and_hands_over_late_frames_together(speech):

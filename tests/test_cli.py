@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 import soundfile
 
+from mien.bench import Timing, latencies_ms
 from mien.face.channels import TRACK
-from support import ROOT, mien, read_table
+from support import MIEN, ROOT, mien, read_table, wait_until
 
 
 def assert_one_line(result, cause):
@@ -114,6 +115,24 @@ def test_bench_reports_its_figures():
         <= figures["latency_max_ms"]
     )
     assert figures["frame_cpu_ms"] > 0 and figures["rss_mb"] > 0 and 0 < figures["model_mb"] <= 4
+    assert sum(step["frames"] for step in figures["latency_histogram"]) == pytest.approx(50, abs=10)
+
+
+def test_bench_on_a_port_shows_a_table_and_a_histogram_and_times_only_a_moving_head(board):
+    table = mien("bench", "--port", board.port, "--duration", 1).stdout
+    for line in (f"board +{board.port}", "pins +simulated", r"  computer +\w.*", r" +\d+ to +\d+ ms +\d+ #{50}"):
+        assert re.search(f"^{line}$", table, re.MULTILINE), table
+    assert max(board.history("PA8")) > 1600
+    with subprocess.Popen([*MIEN, "bench", "--port", board.port], stderr=subprocess.PIPE, text=True) as bench:
+        moves = len(board.history("PA8"))
+        wait_until(lambda: len(board.history("PA8")) > moves + 5)
+        board.unplug()
+        assert "nothing was measured" in bench.stderr.read()
+    assert bench.returncode == 1
+
+
+def test_a_dropped_frame_counts_as_late_as_the_next_that_was_set():
+    assert latencies_ms([Timing(1, 0.06), Timing(1.06, 0.07)]) == pytest.approx([60, 110, 90, 70])
 
 
 def test_the_demo_runs_from_the_wheel_with_no_torch_and_shows_a_moving_mouth(tmp_path, no_sound_card):

@@ -8,10 +8,12 @@ from contextlib import contextmanager
 from io import FileIO
 from itertools import count
 from pathlib import Path
+from typing import TextIO
 
 from mien.errors import MienError
 
 KIB, MIB = 1024, 1024**2
+_MAX_CHARACTERS = 10_000_000
 _numbers = count()
 
 
@@ -24,6 +26,12 @@ def within(path: Path, max_bytes: float = math.inf) -> Path:
         limit = f"{max_bytes / MIB:g} MiB" if max_bytes >= MIB else f"{max_bytes / KIB:g} KiB"
         raise MienError(f"{path}: larger than the limit of {limit}")
     return path
+
+
+def read_text(stream: TextIO) -> str:
+    if len(text := stream.read(_MAX_CHARACTERS + 1)) > _MAX_CHARACTERS:
+        raise MienError(f"{stream.name}: longer than the limit of {_MAX_CHARACTERS:,} characters")
+    return text
 
 
 @contextmanager

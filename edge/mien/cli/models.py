@@ -10,6 +10,7 @@ import typer
 from mien.cli.options import ModelFile, tell
 from mien.errors import MienError
 from mien.extras import needing, workstation
+from mien.files import read_text
 
 _DATA_HELP = "A folder with a clips.csv. May be repeated."
 Out = Annotated[Path, typer.Option(help="The folder to write. Run again to go on from where it stopped.")]
@@ -57,7 +58,7 @@ def synthesise(
 ) -> None:
     """Make a corpus of synthesised speech."""
     with needing("train,voice"):
-        sentences = [line.strip() for line in lines if line.strip()]
+        sentences = [line.strip() for line in read_text(lines).splitlines() if line.strip()]
         workstation("mien_training.voices", "train").synthesise(sentences, voice, split, out)
 
 

@@ -11,8 +11,7 @@ import typer
 
 from mien.cli.options import PcmRate, Port, RigName, VoiceName
 from mien.errors import MienError
-
-_MAX_CHARACTERS = 10_000_000
+from mien.files import read_text
 
 
 def _spoken(text: str, name: str) -> tuple[Iterator[bytes], int]:
@@ -23,8 +22,6 @@ def _spoken(text: str, name: str) -> tuple[Iterator[bytes], int]:
     from mien.companion.conversation.text import sentences
     from mien.companion.conversation.voice import Voice
 
-    if len(text) > _MAX_CHARACTERS:
-        raise MienError(f"the text is longer than the limit of {_MAX_CHARACTERS:,} characters")
     if not any(character.isalnum() for character in text):
         raise MienError("the text has nothing to say")
     voice, piper = Voice(name), ThreadPoolExecutor(1)
@@ -51,7 +48,7 @@ def say(
     settings = load_settings(port=port, rig=rig, speaker=speaker, voice=voice)
     chunks = iter(lambda: os.read(0, 1 << 15), b"")
     if text is not None:
-        chunks, rate = _spoken(sys.stdin.read(_MAX_CHARACTERS + 1) if text == "-" else text, settings.voice)
+        chunks, rate = _spoken(read_text(sys.stdin) if text == "-" else text, settings.voice)
     elif sound and str(sound) != "-":
         AudioFile(sound)  # a bad file is refused before the head wakes
     with suppress(KeyboardInterrupt), daemon.reach(settings) as robot:
