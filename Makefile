@@ -5,13 +5,16 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 TOOLS := $(if $(CONDA),.tools/bin/llama-server)
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.base
 	$(BIN)/mien demo
 
 test: .venv/.dev $(TOOLS)
 	$(BIN)/pytest
+
+bench: .venv/.dev $(TOOLS)
+	$(BIN)/python benchmarks/everything.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -83,10 +83,10 @@ def fast(hours: float, folder: Path) -> dict[str, Any]:
         "hours": len(after) / 6,
         "frames": rounds * 10 * minute,
         "took_s": round(time.monotonic() - start_s),
-        "rss_growth_mb": round(memory_mb[-1] - memory_mb[0], 2),
+        "rss_growth_mb_after_the_first_stall": round(memory_mb[-1] - memory_mb[1], 2),
         "pulses_outside_limits": outside,
         "worst_r_of_the_mouth_after_damage": round(agreement, 4),
-        "passed": memory_mb[-1] - memory_mb[0] < FLAT_MB and not outside and agreement > 0.98,
+        "passed": memory_mb[-1] - memory_mb[1] < FLAT_MB and not outside and agreement > 0.98,
     }
 
 
@@ -205,7 +205,7 @@ def real(minutes: float, folder: Path) -> dict[str, Any]:
         "pulses_outside_limits": outside,
         "log_rows": len(rows),
         "stray_files": strays,
-        "passed": bool(is_sound and np.ptp(memory_mb[1:]) < FLAT_MB and max(worst_s.values())[0] <= 1),
+        "passed": bool(is_sound and np.ptp(memory_mb[1:]) < FLAT_MB and np.max([*worst_s.values()]) <= 1),
     }
 
 

@@ -13,13 +13,21 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import soundfile
 import tomlkit
 
 from mien import Robot, daemon
 from mien.audio import RATE_HZ
 from mien.audio.file import AudioFile
-from mien.rig.schema import load_rig
+from mien.audio.sources import frames_of, paced
+from mien.clock import SimulatedClock
+from mien.face.model import Model
+from mien.link.link import Link
+from mien.link.virtual import VirtualBoard
+from mien.loop import Loop
+from mien.pipeline import Pipeline
+from mien.rig.schema import DEFAULT_RIG, load_rig
 
 ROOT = Path(__file__).parent.parent
 MIEN = [sys.executable, "-m", "mien"]
@@ -74,6 +82,24 @@ def micropython_board() -> Iterator[Any]:
     interpreter = shutil.which("micropython", path=f"{ROOT / '.tools/bin'}:{os.environ['PATH']}")
     with tempfile.TemporaryDirectory() as folder, closing(Board(interpreter, Path(folder))) as board:
         yield board
+
+
+class Frames(NamedTuple):
+    cpu_ms: float
+    wall_ms: float
+    track: np.ndarray
+
+
+def frame_by_frame(sound: Path, rig: Path | str = DEFAULT_RIG, port: str | None = None) -> Frames:
+    """Run a file through the whole chain one frame at a time, with no waiting but for a port's answers."""
+    clock, pipeline = SimulatedClock(), Pipeline(load_rig(rig), Model(live=True))
+    link = Link.open(port, pipeline.rig) if port else Link(VirtualBoard(clock), pipeline.rig, clock)
+    frames = list(frames_of(AudioFile(sound).blocks()))
+    with Loop(pipeline, link) as loop:
+        start_s, spent_s = time.monotonic(), time.process_time()
+        track = [report.track for report in map(loop.step, paced(frames, clock)) if report]
+        seconds = time.process_time() - spent_s, time.monotonic() - start_s
+    return Frames(1000 * seconds[0] / len(frames), 1000 * seconds[1] / len(frames), np.array(track))
 
 
 class Running(NamedTuple):

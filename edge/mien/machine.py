@@ -16,10 +16,11 @@ def _text(path: str) -> str:
 
 
 def peak_rss_mb(pid: int | str = "self") -> float:
+    if platform.system() == "Darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     # Linux's getrusage would count the program that started this one.
-    if found := re.search(r"VmHWM:\s*(\d+)", _text(f"/proc/{pid}/status")):
-        return int(found[1]) * 1024 / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # macOS, in bytes
+    found = re.search(r"VmHWM:\s*(\d+)", _text(f"/proc/{pid}/status"))
+    return int(found[1]) * 1024 / 1e6 if found else 0
 
 
 def describe() -> dict[str, str | int]:

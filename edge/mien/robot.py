@@ -121,8 +121,12 @@ class Robot:
 
     def release(self) -> None:
         """Let go of `look` and `pose`."""
-        for hold in self._holds.values():
-            self.call(lambda _, hold: hold.release(), hold)
+
+        def release(_: Loop) -> None:
+            for hold in self._holds.values():
+                hold.release()
+
+        self.call(release)
 
     def say(self, path: str | Path, aloud: bool = True, label: str = "", delay_s: float = 0) -> bool:
         """Play a sound file with the mouth in step. Return when it is over: True, or False if it was interrupted.
@@ -211,11 +215,11 @@ class Robot:
 
         def stop(loop: Loop) -> None:
             loop.stop()
+            loop.jog({})  # or waking would drive a servo back to where someone had to stop it
             if self._listener:
                 self._listener.is_dozing = False  # so no sound wakes it
 
         self.call(stop)
-        self.call(Loop.jog, {})  # or waking would drive a servo back to where someone had to stop it
 
     def wake(self) -> None:
         """Start the servos after `stop`, or after an emergency stop that has been released."""

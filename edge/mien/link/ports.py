@@ -87,10 +87,16 @@ class SerialPort:
             raise self._gone()
         try:
             # Changing pyserial's own timeout sets the port up again each time.
-            ready, _, _ = select.select([self._serial], [], [], timeout_s)
-            return self._serial.read(4096) if ready else b""
+            if not select.select([descriptor := self._serial.fileno()], [], [], timeout_s)[0]:
+                return b""
+            data = os.read(descriptor, 4096)
+        except BlockingIOError:
+            return b""
         except OSError as error:
             raise self._gone() from error
+        if not data:  # a port that is ready and empty has been unplugged
+            raise self._gone()
+        return data
 
     def close(self) -> None:
         if self._serial:
