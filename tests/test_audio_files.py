@@ -140,6 +140,8 @@ def test_what_cannot_be_read_is_named(voice, short_wav, tmp_path):
     shutil.copy(short_wav, tmp_path / "other.wav")
     (tmp_path / "list").write_text("ffconcat version 1.0\nfile other.wav\n")
     encode(tmp_path / "mute", voice, "mp4", None, picture=True)
+    odd = encode(tmp_path / "odd", voice, "matroska", "aac")
+    odd.write_bytes(odd.read_bytes().replace(b"A_AAC", b"A_XYZ"))
     soundfile.write(tmp_path / "wide", np.zeros((9, 65)), 16_000, format="WAV")
     soundfile.write(tmp_path / "long", np.zeros(9), 4_000, "PCM_S8", format="AU")
     with open(tmp_path / "long", "r+b") as file:  # a sparse file, whose header has no length
@@ -147,7 +149,7 @@ def test_what_cannot_be_read_is_named(voice, short_wav, tmp_path):
         file.write(b"\xff" * 4)
         file.truncate(25 * 3600 * 4_000)
     causes = {"pipe": "a pipe", "list": "not an audio", "mute": "no sound track", "wide": "64 ch", "long": "24 hours"}
-    for name, cause in causes.items():
+    for name, cause in (causes | {"odd": "codec"}).items():
         with pytest.raises(MienError, match=f"^[^:]*{name}: [^:]*{cause}"):
             AudioFile(tmp_path / name)
 

@@ -43,5 +43,9 @@ def test_a_wrong_table_names_the_cause(tmp_path, text, cause):
         read(tmp_path, text, max_bytes=1000)
 
 
+def test_a_true_minus_sign_is_a_minus(tmp_path):
+    assert read(tmp_path, "name;jawOpen\na;−0,5\n") == [("a", -0.5)]
+
+
 def test_text_stays_text():
     assert [as_text(cell) for cell in ("Ann", "=1+1", " @x")] == ["Ann", "'=1+1", "' @x"]

@@ -36,7 +36,8 @@ class Row:
         text = self.text(column)
         try:
             # Only where commas do not separate cells can one be a decimal mark.
-            value = float(text if self.sheet.separator == "," else text.replace(",", "."))
+            plain = text if self.sheet.separator == "," else text.replace(",", ".")
+            value = float(plain.replace("−", "-"))  # the minus sign of Nordic spreadsheets
         except ValueError:
             value = math.nan
         if not math.isfinite(value):

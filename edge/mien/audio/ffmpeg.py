@@ -47,6 +47,8 @@ def inspect(path: Path) -> Header | None:
         with _opened(path) as container:
             if not container.streams.audio:
                 raise MienError("has no sound track")
+            if not container.streams.audio[0].codec_context:  # before PyAV 18, decoding it would crash
+                raise MienError("its sound is in a codec that Mien cannot decode")
             if not (first := next(container.decode(audio=0), None)):
                 raise MienError("holds no sound")
             if not _reaches_end(container):

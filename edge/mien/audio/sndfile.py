@@ -48,7 +48,10 @@ def inspect(path: Path) -> Header | None:
             short = _SHORT_DATA.search(sound.extra_info)
             if short and int(short[2]) < int(short[1]) < _NO_LENGTH_BYTES:
                 raise MienError(CUT_OFF)
-            if "lacks an end-of-stream bit" in sound.extra_info:
+            if "lacks an end-of-stream bit" in sound.extra_info or (sound.format, sound.frames) == (
+                "OGG",
+                _UNKNOWN_SAMPLES,
+            ):
                 raise MienError(CUT_OFF)
             if sound.frames in (0, _UNKNOWN_SAMPLES) or (sound.format == "MP3" and not _mp3_states_length(path)):
                 return None  # written to a pipe: libsndfile would guess its length, and read no further
