@@ -16,7 +16,7 @@ MAX_BYTES = 256 * KIB
 class Table(BaseModel):
     """A table of settings. A misspelt key is an error, never a silent default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 def format_of(kind: str, known: int) -> AfterValidator:
