@@ -120,9 +120,11 @@ def test_doctor_checks_real_devices_and_moves_nothing(board, card):
     assert 1 not in board.history("PB12")
 
 
-def test_doctor_says_how_to_fix_what_is_missing(no_sound_card, tmp_path):
+def test_doctor_says_how_to_fix_what_is_missing(no_sound_card, tmp_path, home):
+    (home / "robot.toml").write_text('role = "conversing"\nvoice = "gone.onnx"')
     found = findings(no_sound_card, "--port", tmp_path / "port", "--model", tmp_path / "none.onnx")
     assert re.match("fail.*mien setup", found["port"]) and re.match("fail.*shipped", found["model"])
+    assert re.match("fail.*gone.onnx.*mien setup", found["voice"])
     assert all(found[check].startswith("note") for check in ("firmware", "speed", "microphone"))
 
 

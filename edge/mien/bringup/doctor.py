@@ -82,6 +82,16 @@ def _speaker(settings: Settings) -> str:
     return _device(settings.speaker, "output")["name"]
 
 
+def _voice(settings: Settings) -> str:
+    if settings.role != "conversing":
+        return f"not needed in the role {settings.role}"
+    from mien.companion.conversation.downloads import voice_file, whisper_folder
+
+    if not (path := voice_file(settings.voice)).exists():
+        raise MienError(f"{path} does not exist; choose a voice with: mien setup --voice")
+    return f"{path.stem}, and Whisper in {whisper_folder(settings.whisper)}"
+
+
 def _port(settings: Settings) -> str:
     if not settings.port:
         raise _Note("none is set, so this is the virtual board; to move a real head, run: mien setup")
@@ -138,6 +148,7 @@ _CHECKS: dict[str, tuple[Callable[[Settings], str], set[str]]] = {
     "model": (_model, set()),
     "microphone": (_microphone, set()),
     "speaker": (_speaker, set()),
+    "voice": (_voice, set()),
     "port": (_port, set()),
     "firmware": (_firmware, {"port", "rig"}),
     "speed": (_speed, {"rig", "model"}),
