@@ -4,6 +4,7 @@ import torch
 
 from mien.face.features import Features
 from mien.face.model import SHIPPED_MODEL, Model
+from mien_export.check import quantise
 from mien_export.streaming import export
 from mien_training.mlstm import mlstm
 from mien_training.speech2head import Speech2Head
@@ -52,6 +53,14 @@ def test_streaming_onnx_agrees_with_torch(network, exported, speech, live, chunk
         model = Model(path, live)
         track = np.concatenate([model.step(features[k : k + chunk]) for k in range(0, len(features), chunk)])
         np.testing.assert_allclose(track, expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_int8_reaches_the_weights_of_both_branches(speech, tmp_path, live):
+    quantise(SHIPPED_MODEL, small := tmp_path / "int8.onnx")
+    assert small.stat().st_size < SHIPPED_MODEL.stat().st_size / 3
+    features = Features().step(speech)
+    assert 1e-5 < np.abs(Model(small, live).step(features) - Model().step(features)).mean() < 0.01
 
 
 def test_the_export_names_no_folder_of_the_machine_that_made_it(exported):

@@ -41,7 +41,7 @@ def read_toml(path: Path, kind: type[TableT]) -> TableT:
         raise MienError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise MienError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    except TOMLKitError as error:
+    except (TOMLKitError, RecursionError) as error:
         raise MienError(f"{path}: not valid TOML: {error}") from error
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the cause.

@@ -51,21 +51,26 @@ def _frame_ms(path: Path) -> float:
     return 1000 * min(times_s) / len(features)
 
 
-def try_int8(path: Path, data: Sequence[Path]) -> Iterator[str]:
-    """Save an int8 model beside `path` if it is faster here and hardly worse on `val`. Yield what was found."""
+def quantise(path: Path, small: Path) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
+    logging.disable(logging.WARNING)  # it advises steps that do not apply to this graph
+    try:
+        branches_too = {"EnableSubgraph": True}
+        quantize_dynamic(path, small, op_types_to_quantize=["MatMul"], per_channel=True, extra_options=branches_too)
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def try_int8(path: Path, data: Sequence[Path]) -> Iterator[str]:
+    """Save an int8 model beside `path` if it is faster here and hardly worse on `val`. Yield what was found."""
     evaluation = Evaluation(data, "val")
     before = {name: value for name, value in evaluation.score(path).items() if name.startswith("lips_r")}
     if not before:
         raise MienError("judging int8 needs val clips with a measured lipGap")
     with TemporaryDirectory() as folder:
         small = Path(folder, "int8.onnx")
-        logging.disable(logging.WARNING)  # it advises steps that do not apply to this graph
-        try:
-            quantize_dynamic(path, small, op_types_to_quantize=["MatMul"], per_channel=True)
-        finally:
-            logging.disable(logging.NOTSET)
+        quantise(path, small)
         after = evaluation.score(small)
         loss = max(value - after[name] for name, value in before.items())
         float_ms, int8_ms = _frame_ms(path), _frame_ms(small)
