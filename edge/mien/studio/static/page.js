@@ -76,7 +76,9 @@ const panels = new Map();
 async function load(name, root) {
   const [response, module] = await Promise.all([fetch(`/panels/${name}/panel.html`), import(`/panels/${name}/panel.js`)]);
   root.innerHTML = await response.text(); // the package's own file
+  root.inert = true; // a click before the panel has its data would be lost, or send nonsense
   await module.mount(root);
+  root.inert = false;
 }
 
 async function openTab() {
