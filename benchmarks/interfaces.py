@@ -126,13 +126,14 @@ def lengths(sounds: list[Path]) -> None:
     _row("", [sound.stem for sound in sounds])
     for sound in sounds:
         _write_m4a(sound)
-    for name, measure in {
+    measures: dict[str, Callable[[Path], str]] = {
         "library, to a track CSV: times real time": _library_animate,
         "mien animate, stereo M4A": partial(_command_animate, ".m4a"),
         "mien animate, 16 kHz WAV": partial(_command_animate, ".wav"),
         "library, frame by frame: CPU, difference from that": _streamed,
         "serial, frame by frame: CPU, wall time": _serial,
-    }.items():
+    }
+    for name, measure in measures.items():
         _row(name, [measure(sound) for sound in sounds])
 
 

@@ -107,6 +107,13 @@ def test_the_extension_does_not_count(assert_same_motion, voice, tmp_path, name)
     assert_same_motion(encode(tmp_path / name, voice, "ipod", "aac"), 0.97)
 
 
+def test_a_tag_need_not_be_utf_8(assert_same_motion, voice, tmp_path):
+    path = encode(tmp_path / "a.m4a", voice, "ipod", "aac")
+    before, _, after = path.read_bytes().rpartition(b"Lavf")  # the encoder's name
+    path.write_bytes(before + "café".encode("latin-1") + after)
+    assert_same_motion(path, 0.97)
+
+
 @pytest.mark.parametrize("length", [0, 0x7FFFF000, 0xFFFFFFFF])
 def test_a_streamed_wav_has_no_length(assert_same_motion, voice, tmp_path, length):
     soundfile.write(tmp_path / "a.wav", voice, 16_000)

@@ -54,8 +54,8 @@ def robot():
 
 def film(path, pictures):
     with av.open(str(path), "w") as file:
-        stream = file.add_stream("ffv1", int(RATE_HZ))
-        stream.height, stream.width = pictures[0].shape
+        height, width = pictures[0].shape
+        stream = file.add_stream("ffv1", int(RATE_HZ), width=width, height=height)
         for picture in pictures:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "gray")))
         file.mux(stream.encode())

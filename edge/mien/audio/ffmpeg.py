@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -12,22 +13,29 @@ from mien.audio.file import BLOCK_S, CUT_OFF, Header
 from mien.errors import MienError
 
 # Not playlists, which would have FFmpeg open other files and addresses.
-_KINDS = "aac,aiff,amr,avi,caf,flac,flv,matroska,mov,mp3,mpeg,mpegts,ogg,wav"
+_KINDS = "aac,ac3,aiff,amr,ape,asf,avi,caf,dv,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,ogg,wav,wv"
 _STATE_THEIR_LENGTH = ("mov", "matroska")
 _MARKS = (b"OggS", b"fLaC", b"RIFF", b"ftyp", b"\x1aE\xdf\xa3")  # near the start of a kind that it reads
+# Python 3.10 cannot have PyAV 19, and earlier ones fail on a tag that is not UTF-8 unless told not to.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _SLACK_S = 0.5
 _GAP_S = 0.03  # less is the rounding of timestamps
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[InputContainer]:
+def opened(path: Path) -> Iterator[InputContainer]:
     # By descriptor, so that the extension is no hint.
     with (
         path.open("rb") as file,
         open(file.fileno(), "rb", closefd=False) as nameless,
-        av.open(nameless, "r", options={"format_whitelist": _KINDS}, metadata_errors="replace") as container,
+        av.open(nameless, "r", options={"format_whitelist": _KINDS}, **_ANY_TAGS) as container,
     ):
         yield container
+
+
+def start_s(container: InputContainer) -> float:
+    """Return the time stamp that counts as 0, for sound and picture alike."""
+    return (container.start_time or 0) / av.time_base
 
 
 def _reaches_end(container: InputContainer) -> bool:
@@ -44,7 +52,7 @@ def _reaches_end(container: InputContainer) -> bool:
 
 def inspect(path: Path) -> Header | None:
     try:
-        with _opened(path) as container:
+        with opened(path) as container:
             if not container.streams.audio:
                 raise MienError("has no sound track")
             if not container.streams.audio[0].codec_context:  # before PyAV 18, decoding it would crash
@@ -72,10 +80,10 @@ def _silence(like: av.AudioFrame, n_samples: int) -> av.AudioFrame:
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     """Yield a video's sound on the picture's time line: with silence where it starts late or has a gap."""
-    is_video, start_s, n_samples = bool(container.streams.video), (container.start_time or 0) / av.time_base, 0
+    is_video, zero_s, n_samples = bool(container.streams.video), start_s(container), 0
     for frame in container.decode(audio=0):
         rate_hz = frame.sample_rate
-        missing = round(((frame.time or 0) - start_s) * rate_hz) - n_samples
+        missing = round(((frame.time or 0) - zero_s) * rate_hz) - n_samples
         if is_video and missing > _GAP_S * rate_hz:
             yield from (_silence(frame, min(missing - at, rate_hz)) for at in range(0, missing, rate_hz))
             n_samples += missing
@@ -92,7 +100,7 @@ def decode(path: Path) -> Iterator[np.ndarray]:
             yield from (part.to_ndarray().reshape(part.samples, -1) for part in floats.resample(block))
 
     try:
-        with _opened(path) as container:
+        with opened(path) as container:
             for frame in _frames(container):
                 queue.write(frame)
                 yield from read(BLOCK_S * frame.sample_rate)

@@ -42,22 +42,21 @@ def _decoders() -> Iterator[Decoder]:
     yield ffmpeg
 
 
-def _check_length(seconds: float) -> None:
-    if seconds > MAX_SECONDS:
-        raise MienError(f"longer than the limit of {MAX_SECONDS // 3600} hours")
-
-
 class AudioFile:
     """Opening it checks it, so that a bad file is refused before anything moves."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | Path, max_seconds: int = MAX_SECONDS) -> None:
+        self.path, self._max_seconds = Path(path), max_seconds
         with self._named():
             self._decoder, (self.rate_hz, self._n_channels, self.seconds) = self._inspect()
             check_rate(self.rate_hz)
-            _check_length(self.seconds)
+            self._check_length(self.seconds)
             if self._n_channels > MAX_CHANNELS:
                 raise MienError(f"has more than the limit of {MAX_CHANNELS} channels")
+
+    def _check_length(self, seconds: float) -> None:
+        if seconds > self._max_seconds:
+            raise MienError(f"longer than the limit of {self._max_seconds // 3600} hours")
 
     @contextmanager
     def _named(self) -> Iterator[None]:
@@ -82,7 +81,7 @@ class AudioFile:
         with self._named():
             for block in self._decoder.decode(self.path):
                 n_samples += len(block)
-                _check_length(n_samples / self.rate_hz)
+                self._check_length(n_samples / self.rate_hz)
                 yield mixer.step(sound_only(block))
 
     def blocks(self) -> Iterator[np.ndarray]:

@@ -42,9 +42,8 @@ def write_video(path: Path, poses: Iterable[np.ndarray], sound: AudioFile) -> No
     """Save one pose for each 20 ms of `sound`."""
     heard = frames_of(map(Resampler(sound.rate_hz, _SOUND_HZ).step, sound.native_blocks()), _SOUND_HZ // FRAME_HZ)
     with replacing(path) as scratch, av.open(str(scratch), "w", "mp4", {"movflags": "+faststart"}) as movie:
-        picture = movie.add_stream("libx264", FRAME_HZ, options={"preset": "veryfast", "crf": "23"})
-        picture.width = picture.height = SIZE_PX
-        picture.pix_fmt = "yuv420p"
+        quality = {"preset": "veryfast", "crf": "23"}
+        picture = movie.add_stream("libx264", FRAME_HZ, quality, width=SIZE_PX, height=SIZE_PX, pix_fmt="yuv420p")
         audio = movie.add_stream("aac", _SOUND_HZ, layout="mono")
         for count, (pose, samples) in enumerate(zip(poses, heard, strict=False)):
             frame = av.AudioFrame.from_ndarray(samples[None], format="fltp", layout="mono")
