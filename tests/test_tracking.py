@@ -56,6 +56,18 @@ def test_long_sound_is_cut_into_clips_and_a_second_run_only_adds(tmp_path, speec
     assert ["same name" in str(fault) for fault in faults] == [True]
 
 
+def test_recordings_are_heard_as_the_robot_hears_them(tmp_path, speech):
+    on_the_subwoofer_s_channel = np.outer(speech, np.arange(6) == 3)
+    soundfile.write(tmp_path / "surround.wav", on_the_subwoofer_s_channel, 16_000, format="WAVEX")
+    soundfile.write(tmp_path / "opposed.wav", np.outer(speech, (1, -1)), 16_000)
+    (tmp_path / "cut.wav").write_bytes((tmp_path / "opposed.wav").read_bytes()[:50_000])
+    faults = []
+    assert build_corpus([tmp_path], tmp_path / "out", "en", None, faults.append) == 2
+    for clip in read_clips([tmp_path / "out"], SPLITS):
+        np.testing.assert_allclose(clip.samples(), speech, atol=1e-3)
+    assert ["cut.wav: the file is cut off" in str(fault) for fault in faults] == [True]
+
+
 def test_another_corpus_is_never_overwritten(tmp_path, short_wav):
     (tmp_path / "clips.csv").write_text("mine")
     with pytest.raises(MienError, match="did not make"):
@@ -83,7 +95,7 @@ def test_a_video_is_measured_as_the_corpus_was_and_bad_ones_are_named(shared, tm
     (tmp_path / "broken.mp4").write_text("not a video")
     result = mien("track", tmp_path, "--out", tmp_path / "out", "--landmarker", samples / "face_landmarker.task")
     assert result.returncode == 1
-    for cause in ("mute.mp4: has no sound", "nobody.mp4: shows no face", "broken.mp4: cannot be read"):
+    for cause in ("mute.mp4: has no sound", "nobody.mp4: shows no face", "broken.mp4: not an audio file"):
         assert cause in result.stderr
 
     (ours,) = read_clips([tmp_path / "out"], SPLITS)

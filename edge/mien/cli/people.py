@@ -127,8 +127,9 @@ def watch(
         daemon.reach(load_settings(port=port, rig=rig)) as robot,
         closing(watcher.watch(robot, camera, view_deg=view)) as watching,
     ):
-        tell(f"Watching, on {robot.state()['board']}. Ctrl-C stops.")
-        for company in watching:
+        for k, company in enumerate(watching):
+            if not k:  # only now is the camera known to work
+                tell(f"Watching, on {robot.state()['board']}. Ctrl-C stops.")
             if company != replace(last, time_s=company.time_s, arrived=()):
                 typer.echo(json.dumps(asdict(company)) if as_json else str(company))
             last = company

@@ -56,7 +56,7 @@ def _recordings(paths: Sequence[Path]) -> Iterator[Path]:
             yield path
 
 
-def _faces(path: Path, start_s: float, tracker: FaceTracker) -> list[dict[str, float]]:
+def _faces(path: Path, tracker: FaceTracker) -> list[dict[str, float]]:
     """Return the rows of a Live Link Face take beside the recording, or else of its video; none for plain sound."""
     takes = [take for end in ("", "_cal", "_raw") if (take := path.with_name(f"{path.stem}{end}.csv")).exists()]
     if takes:
@@ -64,9 +64,7 @@ def _faces(path: Path, start_s: float, tracker: FaceTracker) -> list[dict[str, f
         return [
             dict(zip(("time", *channels), row, strict=True)) for row in zip(time_s, *channels.values(), strict=True)
         ]
-    if not has_video(path):
-        return []
-    return [row | {"time": row["time"] - start_s} for row in tracker.measure(path)]
+    return tracker.measure(path) if has_video(path) else []
 
 
 def _split(clip_id: str, what: About) -> str:
@@ -76,8 +74,7 @@ def _split(clip_id: str, what: About) -> str:
 
 
 def _make_clips(path: Path, what: About, folder: Path, tracker: FaceTracker) -> Iterator[dict[str, Any]]:
-    samples, start_s = sound_of(path)
-    faces = _faces(path, start_s, tracker)
+    samples, faces = sound_of(path), _faces(path, tracker)
     times_s = np.array([row["time"] for row in faces])
     n_pieces = 1 if len(samples) <= _LONGEST_CLIP_S * RATE_HZ else round(len(samples) / RATE_HZ / _PIECE_S)
     first_s = 0.0
