@@ -1,7 +1,7 @@
 """Each stage's delay in `mien chat`, on a virtual sound card: python benchmarks/conversation.py [TURNS]
 
 Questions spoken by a second Piper voice are played to the microphone, and the speaker is recorded. It needs
-llama-server on the PATH. Figures are medians in milliseconds.
+llama-server. Figures are medians in milliseconds.
 """
 
 import json

@@ -14,6 +14,7 @@ import platformdirs
 from huggingface_hub import snapshot_download
 
 from mien.files import replacing
+from programs import find_program
 
 CACHE = platformdirs.user_cache_path("mien-tests")
 
@@ -82,12 +83,12 @@ def smollm() -> Path:
 
 
 @contextmanager
-def llama_server(program: str = "llama-server") -> Iterator[str]:
+def llama_server() -> Iterator[str]:
     """Yield the address of SmolLM2 on loopback."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [
-        program,
+        find_program("llama-server") or "llama-server",
         "-m",
         str(smollm()),
         "--port",

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -28,6 +27,7 @@ from mien.link.virtual import VirtualBoard
 from mien.loop import Loop
 from mien.pipeline import Pipeline
 from mien.rig.schema import DEFAULT_RIG, load_rig
+from programs import find_program
 
 ROOT = Path(__file__).parent.parent
 MIEN = [sys.executable, "-m", "mien"]
@@ -79,7 +79,7 @@ def micropython_board() -> Iterator[Any]:
     sys.path.append(str(ROOT / "tests"))
     from support import Board
 
-    interpreter = shutil.which("micropython", path=f"{ROOT / '.tools/bin'}:{os.environ['PATH']}")
+    interpreter = find_program("micropython") or "micropython"
     with tempfile.TemporaryDirectory() as folder, closing(Board(interpreter, Path(folder))) as board:
         yield board
 

@@ -11,6 +11,7 @@ from hypothesis import settings
 from mien.audio.file import AudioFile
 from mien.demo import CLIP
 from mien.rig.schema import load_rig
+from programs import find_program
 from support import ROOT, Board
 from virtual_card import VirtualCard
 
@@ -41,7 +42,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def micropython():
-    return need(shutil.which("micropython", path=f"{ROOT / '.tools/bin'}:{os.environ['PATH']}"), "micropython")
+    return need(find_program("micropython"), "micropython")
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """Speaking, listening and conversing, with real Piper, Whisper, llama.cpp and PortAudio."""
 
 import json
-import os
 import select
-import shutil
 import subprocess
 import sys
 import threading
@@ -31,6 +29,7 @@ from mien.face.model import Model
 from mien.link.buttons import fetch_edges, press
 from mien.settings import Settings, load_settings
 from mien_training.corpus import read_clips
+from programs import find_program
 from small_models import llama_server, whisper_tiny
 from support import MIEN, ROOT, mien, wait_until
 
@@ -99,8 +98,8 @@ def test_from_a_cold_start_of_the_service_to_a_spoken_answer(home, card, person,
     said = next(clip for clip in clips if clip.corpus == "ravdess" and clip.emotion == "happy").samples()  # "…the door"
     pcm = (said / np.abs(said).max() * 20_000).astype("<i2").tobytes()
     recording = SimpleNamespace(rate_hz=16_000, speak=lambda _: [pcm])
-    program = shutil.which("llama-server", path=f"{ROOT / '.tools/bin'}:{os.environ['PATH']}")
-    with llama_server(need(program, "llama-server")) as server:
+    need(find_program("llama-server"), "llama-server")
+    with llama_server() as server:
         settings = f'role = "conversing"\nport = "{board.port}"\nserver = "{server}"\npatience_s = 120'
         with running(home, card, settings, "run") as (run, robot):
             record = ["parec", "-d", "room.monitor", "--channels=1", "--rate=16000", "--latency-msec=100"]
