@@ -80,13 +80,13 @@ class Board:
         if self.process:
             self.process.kill()
             self.process.wait()
-        boots = len(self.history("boot"))
+        logged_bytes = self._log.stat().st_size  # a soak's log takes long to read, and its recoveries are timed
         settings = self._settings | {"UART_FD": str(self._master), "RESET_CAUSE": cause}
         console = {"stdin": self._master, "stdout": self._master, "stderr": self._master} if self._has_repl else {}
         self.process = subprocess.Popen(
             self._command, env=settings, cwd=self._flash, pass_fds=[self._master], **console
         )
-        wait_until(lambda: len(self.history("boot")) > boots)
+        wait_until(lambda: any(pin == "boot" for _, pin, _ in self.events(logged_bytes)))
 
     def set_input(self, name, value):
         """Set a pin's level, or a fake's setting such as `rail_mv`, and wait until the board has seen it."""
@@ -98,9 +98,11 @@ class Board:
     def press(self, button, down=True):
         self.set_input(nucleo_f446re.BUTTONS[button], not down)
 
-    def events(self):
+    def events(self, after_bytes=0):
         """Return (milliseconds, pin, value) for each change so far; a servo's value is in microseconds."""
-        lines = self._log.read_text().split("\n")[:-1]
+        with self._log.open() as log:
+            log.seek(after_bytes)
+            lines = log.read().split("\n")[:-1]
         return [(int(ms), pin, int(value)) for ms, pin, value in (line.split() for line in lines if line[:1].isdigit())]
 
     def levels(self):
