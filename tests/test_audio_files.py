@@ -107,6 +107,13 @@ def test_the_extension_does_not_count(assert_same_motion, voice, tmp_path, name)
     assert_same_motion(encode(tmp_path / name, voice, "ipod", "aac"), 0.97)
 
 
+@pytest.mark.parametrize(("kind", "codec"), [("mpeg", "mp2"), ("mpegts", "aac"), ("flv", "aac"), ("avi", "mp3")])
+def test_older_kinds_of_video_are_heard_whole(voice, tmp_path, kind, codec):
+    heard = np.concatenate(list(AudioFile(encode(tmp_path / "a", voice, kind, codec, picture=True)).blocks()))
+    assert heard.dot(heard) == pytest.approx(voice.dot(voice), rel=0.15)
+    assert len(heard) == pytest.approx(len(voice), rel=0.15)
+
+
 def test_a_tag_need_not_be_utf_8(assert_same_motion, voice, tmp_path):
     path = encode(tmp_path / "a.m4a", voice, "ipod", "aac")
     before, _, after = path.read_bytes().rpartition(b"Lavf")  # the encoder's name

@@ -24,11 +24,11 @@ _GAP_S = 0.03  # less is the rounding of timestamps
 
 @contextmanager
 def opened(path: Path) -> Iterator[InputContainer]:
-    # By descriptor, so that the extension is no hint.
+    # By descriptor, so that the extension is no hint. With plain `options`, PyAV before 17 crashes on an MPEG file.
     with (
         path.open("rb") as file,
         open(file.fileno(), "rb", closefd=False) as nameless,
-        av.open(nameless, "r", options={"format_whitelist": _KINDS}, **_ANY_TAGS) as container,
+        av.open(nameless, "r", container_options={"format_whitelist": _KINDS}, **_ANY_TAGS) as container,
     ):
         yield container
 
